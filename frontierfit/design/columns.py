@@ -1,0 +1,136 @@
+"""Turn a column of any dtype into numbers or a factor."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+
+from frontierfit.design.values import (
+    Factor,
+    UnusableRows,
+    Value,
+    as_numbers,
+    gaps,
+    label,
+    logical,
+    parse_numbers,
+    quote,
+    text,
+)
+
+GAP_MARKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "none"})
+_LOOKS_NUMERIC = re.compile(r"[-+−($€£\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%)$€£\s]*")  # noqa: RUF001
+_NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+_DATES = ("datetime64", "datetime", "date", "period")
+
+
+def as_series(column: Any) -> pd.Series:
+    if isinstance(column, pd.Series):
+        return column
+    if type(column).__module__.startswith("polars"):
+        # Not to_pandas, which needs pyarrow.
+        series = pd.Series(column.to_numpy())
+        kind = type(column.dtype).__name__
+        if kind == "Enum":
+            return series.astype(pd.CategoricalDtype(list(column.dtype.categories), ordered=True))
+        return series.astype("category") if kind == "Categorical" else series
+    return column.to_pandas() if hasattr(column, "to_pandas") else pd.Series(column)
+
+
+def read_column(column: Any) -> Value:
+    """A copy of the column, so that later changes to the user's data do not reach the model."""
+    if isinstance(column, pd.DataFrame) or getattr(column, "ndim", 1) == 2:
+        matrix = np.array(column, dtype=float)
+        return matrix[:, 0] if matrix.shape[1] == 1 else matrix
+    series = as_series(column)
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
+        return np.array(series.to_numpy(), dtype=float)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _categories(series.array)
+    if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
+        return _categories(pd.Categorical(series.astype(object)))
+    if dtype.kind == "c":
+        raise TypeError("complex numbers cannot be used")
+    if dtype.kind == "m":
+        return read_column(series / pd.Timedelta(days=1))
+    gap = series.isna().to_numpy()
+    present = series[~gap]
+    held = infer_dtype(present)
+    if is_bool_dtype(dtype) or held == "boolean":
+        return logical(series.to_numpy(dtype=object, na_value=False).astype(bool), gap)
+    if is_numeric_dtype(dtype) or held in _NUMBERS:
+        numbers = np.full(len(series), np.nan)
+        numbers[~gap] = present.to_numpy(dtype=float)
+        return numbers
+    codes, found = pd.factorize(series, sort=held in _DATES)
+    return _dates(codes, found) if held in _DATES else _text(codes, found)
+
+
+def _label(entry: Any) -> str:
+    if isinstance(entry, bool | np.bool_):
+        return str(entry).upper()
+    return label(float(entry)) if isinstance(entry, float | np.floating) else str(entry)
+
+
+def _categories(column: pd.Categorical) -> Factor:
+    levels = tuple(_label(entry) for entry in column.categories)
+    codes = column.codes.astype(np.intp)
+    if levels == ("FALSE", "TRUE"):
+        return logical(codes == 1, codes < 0)
+    numeric = is_numeric_dtype(column.categories)
+    numbers = np.array(column.categories, dtype=float) if numeric else parse_numbers(levels)
+    return Factor(codes, levels, numbers=numbers, ordered=bool(column.ordered))
+
+
+def _dates(codes: np.ndarray, found: pd.Index) -> Factor:
+    """In arithmetic a date is days since 1970, as in R."""
+    found = pd.Index(list(found))
+    stamps = found.to_timestamp() if isinstance(found, pd.PeriodIndex) else pd.to_datetime(found)
+    days = (stamps.tz_localize(None) - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
+    levels = tuple(str(entry).removesuffix(" 00:00:00") for entry in found)
+    return Factor(codes, levels, "date", days.to_numpy())
+
+
+def _text(codes: np.ndarray, found: pd.Index) -> Value:
+    labels = [(repr(float(e)) if isinstance(e, float) else _label(e)).strip() for e in found]
+    marked = np.array([each.lower() in GAP_MARKS for each in labels])
+    numbers = parse_numbers(labels)
+    as_found = Factor(codes, tuple(labels), "text", numbers)
+    all_numbers = (marked | ~np.isnan(numbers)).all()
+    if all_numbers and not _may_be_codes(np.array(labels)[~marked].tolist(), len(codes)):
+        return as_found.spread(numbers, np.nan)
+    if {each.upper() for each in np.array(labels)[~marked]} <= {"TRUE", "FALSE"}:
+        truth = as_found.spread([each.upper() == "TRUE" for each in labels], False)
+        return logical(truth, as_found.spread(marked, True))
+    # Among words, "NA" may be Namibia and "none" an answer.
+    is_gap = marked if _mostly_numbers(as_found, marked) else [not each for each in labels]
+    levels = text([None if gap else each for each, gap in zip(labels, is_gap, strict=True)])
+    return replace(levels, codes=as_found.spread(levels.codes, -1))
+
+
+def _may_be_codes(labels: list[str], rows: int) -> bool:
+    """Whole numbers that have leading zeros, or that repeat as the names of groups would."""
+    if not labels or not all(each.isdigit() for each in labels):
+        return False
+    return 2 * len(labels) <= rows or any(each[0] == "0" != each for each in labels)
+
+
+def _mostly_numbers(column: Factor, ignored: np.ndarray | bool = False) -> bool:
+    numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(level)) for level in column.levels], bool)
+    counted = ~gaps(column) & ~column.spread(np.broadcast_to(ignored, numeric.shape), True)
+    return bool(2 * column.spread(numeric, False)[counted].sum() > counted.sum())
+
+
+def refuse_numbers_as_text(column: Factor) -> None:
+    """Text that is a term of its own becomes dummies, which is wrong if it holds numbers."""
+    if _mostly_numbers(column):
+        as_numbers(column)
+        raise UnusableRows(
+            f"holds digits as text ({quote(column.levels)})",
+            np.empty(0, dtype=bool),
+            "Wrap it in factor() if they are codes, or in as.numeric() if they are amounts.",
+        )

@@ -1,0 +1,212 @@
+"""The arrays of a model, and the means to make them again from other data."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.design.evaluation import Evaluator, Memory
+from frontierfit.design.layout import Atoms, Layout
+from frontierfit.design.matrix import Matrix
+from frontierfit.design.panel import Calendar, Panel, check_periods, renumber
+from frontierfit.design.sample import Levels, Options, atom_values, complete_rows, read_options
+from frontierfit.design.slopes import Slopes, is_logged, slope_name
+from frontierfit.design.source import Source
+from frontierfit.design.specification import (
+    FRONTIER,
+    SCALING,
+    Parts,
+    Specification,
+    determinants_role,
+    equation_role,
+)
+from frontierfit.design.values import Value
+from frontierfit.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """An endogenous regressor. `excluded` are the columns that the frontier does not span."""
+
+    name: str
+    response: np.ndarray
+    regressors: Matrix
+    excluded: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """All that the fitted sample settled, so that other data are treated alike."""
+
+    parts: Parts
+    layouts: dict[str, Layout]
+    levels: Levels
+    memory: Memory
+    calendar: Calendar | None
+    excluded: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A model's arrays, for the rows at positions `kept` of the input's `index`."""
+
+    specification: Specification
+    response: np.ndarray
+    response_name: str
+    frontier: Matrix
+    determinants: dict[str, Matrix]
+    scaling: Matrix | None
+    prices: np.ndarray | None
+    equations: tuple[Equation, ...]
+    panel: Panel | None
+    weights: np.ndarray | None
+    cluster: np.ndarray | None
+    index: pd.Index
+    kept: np.ndarray
+    recipe: Recipe = field(repr=False)
+    variables: dict[str, Value] = field(repr=False)  # for all the input's rows
+
+    def align(self, values: Any) -> np.ndarray:
+        """One row for each of the input's, with NaN where a row was dropped."""
+        aligned = np.full((len(self.index), *np.shape(values)[1:]), np.nan)
+        aligned[self.kept] = values
+        return aligned
+
+    def replay(self, data: Any, *, frontier_only: bool = False) -> "Design":
+        """The same columns from new data. With `frontier_only` the response is NaN."""
+        if data is None:
+            raise DataError("New data must be a data frame or a dict of arrays.")
+        recipe, specification = self.recipe, replace(self.specification, weights=None, cluster=None)
+        if frontier_only:
+            recipe = replace(recipe, parts=recipe.parts.frontier_only())
+            specification = Specification(specification.formula)
+        source = Source(data, {}, (n for n in recipe.parts.names() if n in self.variables))
+        evaluate = Evaluator(source, recipe.memory)
+        options = read_options(specification, source)
+        kept = np.flatnonzero(complete_rows(recipe.parts, evaluate, options))
+        atoms = atom_values(recipe.parts, evaluate, kept, recipe.levels)
+        return assemble(specification, recipe, evaluate, atoms, options, kept)
+
+    def take(self, rows: Any) -> "Design":
+        """A resample, by positions among the kept rows. A firm drawn twice is two firms."""
+        rows = np.arange(len(self.kept))[rows]
+        return replace(
+            self,
+            response=self.response[rows],
+            frontier=self.frontier.take(rows),
+            determinants={name: each.take(rows) for name, each in self.determinants.items()},
+            scaling=self.scaling and self.scaling.take(rows),
+            prices=None if self.prices is None else self.prices[rows],
+            equations=tuple(
+                replace(each, response=each.response[rows], regressors=each.regressors.take(rows))
+                for each in self.equations
+            ),
+            panel=self.panel and self.panel.take(rows),
+            weights=None if self.weights is None else _mean_one(self.weights[rows]),
+            cluster=None if self.cluster is None else renumber(self.cluster[rows]),
+            kept=self.kept[rows],
+        )
+
+    def slopes(self) -> Slopes:
+        source = Source(self.variables, {}, (), self.index)
+        evaluate = Evaluator(source, self.recipe.memory)
+        atoms = atom_values(self.recipe.parts, evaluate, self.kept, self.recipe.levels)
+        return Slopes(evaluate, atoms, self.kept)
+
+    def frontier_slopes(self) -> dict[str, np.ndarray]:
+        """For each numeric variable, the slope of the frontier's columns and offset, (n, k + 1).
+
+        The slope is in the variable's log if it appears under one. Otherwise the variable is
+        taken to be a log already.
+        """
+        slopes, layouts = self.slopes(), [self.recipe.layouts[FRONTIER]]
+        return {
+            slope_name(paths): slopes.in_variable(paths, layouts)[0]
+            for paths in slopes.paths(layouts).values()
+        }
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The keys of `frontier_slopes` that count towards returns to scale."""
+        slopes = self.slopes()
+        found = slopes.paths([self.recipe.layouts[FRONTIER]])
+        logged = tuple(slope_name(paths) for paths in found.values() if is_logged(paths))
+        return logged or tuple(
+            variable.text
+            for variable in found
+            if len(np.unique(slopes.values(variable)[self.kept])) > 2
+        )
+
+    def determinant_slopes(self) -> dict[str, dict[str, np.ndarray]]:
+        """For each determinant, its slopes by the parameter (or "scaling") that it enters."""
+        roles = {name: determinants_role(name) for name in self.determinants}
+        roles |= {"scaling": SCALING} if self.scaling else {}
+        layouts = {name: self.recipe.layouts[role] for name, role in roles.items()}
+        slopes = self.slopes()
+        found: dict[str, dict[str, np.ndarray]] = {}
+        for paths in slopes.paths(layouts.values()).values():
+            entered = {
+                name: layout
+                for name, layout in layouts.items()
+                if any(path[0] in layout.terms.atoms for path in paths)
+            }
+            each = slopes.in_variable(paths, list(entered.values()))
+            found[slope_name(paths)] = dict(zip(entered, each, strict=True))
+        for name, layout in layouts.items():
+            for dummy, slope in slopes.in_dummies(layout).items():
+                found.setdefault(dummy, {})[name] = slope
+        return found
+
+
+def _mean_one(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.mean()
+
+
+def assemble(
+    specification: Specification,
+    recipe: Recipe,
+    evaluate: Evaluator,
+    atoms: Atoms,
+    options: Options,
+    kept: np.ndarray,
+) -> Design:
+    parts, index = recipe.parts, evaluate.source.index
+    matrices = {role: recipe.layouts[role].fill(atoms, len(kept)) for role in parts.sides}
+    columns = {name: column[kept] for name, column in options.columns.items()}
+    numbers = {node: np.asarray(atoms[node]) for node in parts.single_columns()}
+    panel = None
+    if options.firms is not None and options.periods is not None:
+        if options.dated != (recipe.calendar is not None):
+            raise DataError("The periods must be dates if, and only if, the fitted ones were.")
+        time = recipe.calendar.count(columns["time"]) if recipe.calendar else columns["time"]
+        panel = Panel(renumber(columns["firm"]), time, options.periods.to_numpy()[kept])
+        assert specification.panel is not None
+        check_periods(panel, specification.panel, options.firms.iloc[kept], index[kept])
+    return Design(
+        specification=specification,
+        response=numbers[parts.response] if parts.response else np.full(len(kept), np.nan),
+        response_name=parts.response.text if parts.response else "",
+        frontier=matrices[FRONTIER],
+        determinants={
+            name: matrices[determinants_role(name)] for name in specification.determinants
+        },
+        scaling=matrices.get(SCALING),
+        prices=np.column_stack([numbers[each] for each in parts.prices]) if parts.prices else None,
+        equations=tuple(
+            Equation(
+                left.text,
+                numbers[left],
+                matrices[equation_role(left)],
+                recipe.excluded.get(left.text, ()),
+            )
+            for left in parts.endogenous
+        ),
+        panel=panel,
+        weights=_mean_one(columns["weights"]) if "weights" in columns else None,
+        cluster=renumber(columns["cluster"]) if "cluster" in columns else None,
+        index=index,
+        kept=kept,
+        recipe=recipe,
+        variables=evaluate.variables,
+    )

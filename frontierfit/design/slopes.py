@@ -1,0 +1,119 @@
+"""Derivatives of a matrix's columns in the variables behind them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from frontierfit.design.evaluation import Evaluator
+from frontierfit.design.functions import STEPS
+from frontierfit.design.layout import Atoms, Coding, Layout
+from frontierfit.design.syntax import Node
+from frontierfit.design.values import Factor, as_numbers, is_kind
+
+_STEP = 1e-5  # balances a central difference's truncation against its rounding
+_FLAT = (*STEPS, "as.integer", "cut", "ave", "np.floor", "np.ceil", "np.round", "np.sign")
+
+
+class Slopes:
+    """Central differences, with summaries, comparisons and factors held as they are.
+
+    A slope has a column for each of the matrix's, and a last one for its offset.
+    """
+
+    def __init__(self, evaluate: Evaluator, atoms: Atoms, kept: np.ndarray) -> None:
+        self.evaluate = evaluate
+        self.atoms = atoms
+        self.kept = kept
+
+    def _paths(self, node: Node, above: tuple[Node, ...] = ()) -> Iterator[tuple[Node, ...]]:
+        """The chains of expressions through which a variable moves `node` smoothly."""
+        if node in self.evaluate.memory.constants or node.calls(*_FLAT):
+            return
+        value = self.evaluate(node)
+        if node.kind == "name":
+            is_amount = not isinstance(value, Factor) and value.ndim == 1
+            if is_amount or self._used_as_amount(node, above):
+                yield (*above, node)
+        elif not isinstance(value, Factor):
+            for argument in node.arguments:
+                yield from self._paths(argument, (*above, node))
+
+    def _used_as_amount(self, node: Node, above: tuple[Node, ...]) -> bool:
+        """Whether text or categories that hold numbers are used as those numbers."""
+        value = self.evaluate(node)
+        if not isinstance(value, Factor) or value.kind == "logical":
+            return False
+        if not above:
+            return not isinstance(self.atoms[node], Factor)
+        if is_kind(value, "factor") and above[-1].calls("as.numeric", "as.double"):
+            return False
+        return value.numbers is not None and not np.isnan(value.numbers).any()
+
+    def paths(self, layouts: Iterable[Layout]) -> dict[Node, list[tuple[Node, ...]]]:
+        """The chains of each variable, in the order in which the variables were typed."""
+        found: dict[Node, list[tuple[Node, ...]]] = {}
+        for atom in (atom for layout in layouts for atom in layout.terms.atoms):
+            for path in self._paths(atom):
+                found.setdefault(path[-1], []).append(path)
+        return found
+
+    def values(self, variable: Node) -> np.ndarray:
+        return as_numbers(self.evaluate(variable))
+
+    def in_variable(self, paths: list[tuple[Node, ...]], layouts: list[Layout]) -> list[np.ndarray]:
+        """Each layout's slope in the variable, or in its log if it appears under one."""
+        values = self.values(paths[0][-1])
+        if is_logged(paths):
+            up, down = values * np.exp(_STEP), values * np.exp(-_STEP)
+            run = np.full(len(self.kept), 2 * _STEP)
+        else:
+            in_use = values[self.kept]
+            step = _STEP * (in_use.std() or abs(in_use[0]) or 1.0)
+            if in_use.min() > 0:  # stay inside the domain of sqrt and of 1 / x
+                step = np.minimum(step, _STEP * values)
+            step = np.maximum(step, 1e-12 * np.abs(values))
+            up, down = values + step, values - step
+            run = (up - down)[self.kept]
+        above, below = self._moved(paths, up), self._moved(paths, down)
+        with np.errstate(all="ignore"):
+            return [
+                (self._filled(layout, above) - self._filled(layout, below)) / run[:, None]
+                for layout in layouts
+            ]
+
+    def _moved(self, paths: list[tuple[Node, ...]], values: np.ndarray) -> Atoms:
+        stale = {node for path in paths for node in path}
+        moved = Evaluator(self.evaluate.source, self.evaluate.memory)
+        moved.variables = self.evaluate.variables
+        moved.values = {n: value for n, value in self.evaluate.values.items() if n not in stale}
+        moved.values[paths[0][-1]] = values
+        return {**self.atoms, **{path[0]: moved(path[0])[self.kept] for path in paths}}
+
+    def _filled(self, layout: Layout, atoms: Atoms) -> np.ndarray:
+        matrix = layout.fill(atoms, len(self.kept))
+        return np.column_stack([matrix.values, np.broadcast_to(matrix.offset, len(self.kept))])
+
+    def in_dummies(self, layout: Layout) -> dict[str, np.ndarray]:
+        """The slope in each column of a factor, or of numbers that no variable moves smoothly."""
+        codings: list[Coding] = [coding for column in layout.columns for coding, _ in column]
+        flat = {atom for atom in layout.terms.atoms if not any(self._paths(atom))}
+        slopes = {}
+        for name in dict.fromkeys(n for c in codings if c.atom in flat for n in c.names):
+            rest = [
+                tuple((coding, i) for coding, i in column if coding.names[i] != name)
+                for column in layout.columns
+            ]
+            slope = self._filled(replace(layout, columns=tuple(rest)), self.atoms)
+            moves = [len(a) < len(b) for a, b in zip(rest, layout.columns, strict=True)]
+            slopes[name] = slope * np.array([*moves, False])
+        return slopes
+
+
+def is_logged(paths: list[tuple[Node, ...]]) -> bool:
+    return any(node.is_log for path in paths for node in path)
+
+
+def slope_name(paths: list[tuple[Node, ...]]) -> str:
+    variable = paths[0][-1].text
+    return f"log({variable})" if is_logged(paths) else variable

@@ -1,0 +1,92 @@
+"""What the user typed, and the same parsed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from frontierfit.design.syntax import Node, parse, right_side, sides
+from frontierfit.design.terms import Terms, expand
+from frontierfit.errors import FormulaError
+
+FRONTIER, SCALING = "the frontier", "scaling"
+
+
+@dataclass(frozen=True)
+class Specification:
+    """A model's formulas and columns.
+
+    `formula` is two-sided and has no `| z` part. `weights` and `cluster` are names or arrays.
+    """
+
+    formula: str
+    determinants: Mapping[str, str] = field(default_factory=dict)
+    scaling: str | None = None
+    prices: Sequence[str] | None = None
+    equations: Sequence[str] | None = None
+    panel: tuple[str, str] | None = None
+    weights: Any = None
+    cluster: Any = None
+
+
+def determinants_role(parameter: str) -> str:
+    return f"the determinants of {parameter}"
+
+
+def equation_role(response: Node) -> str:
+    return f"the equation for {response.text}"
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Every expression of a model. The right-hand sides are keyed by their role."""
+
+    response: Node | None
+    sides: dict[str, Terms]
+    prices: tuple[Node, ...] = ()
+    endogenous: tuple[Node, ...] = ()
+
+    def single_columns(self) -> list[Node]:
+        """The expressions that must give one number for each row."""
+        offsets = [node for terms in self.sides.values() for node in terms.offsets]
+        return [*filter(None, [self.response]), *self.prices, *self.endogenous, *offsets]
+
+    def atoms(self) -> list[Node]:
+        in_terms = [atom for terms in self.sides.values() for atom in terms.atoms]
+        return list(dict.fromkeys(self.single_columns() + in_terms))
+
+    def names(self) -> Iterator[str]:
+        return (name for atom in self.atoms() for name in atom.names())
+
+    def frontier_only(self) -> "Parts":
+        return Parts(None, {FRONTIER: self.sides[FRONTIER]})
+
+
+def _listed(given: Any, option: str) -> list[str]:
+    if given is None or isinstance(given, str):
+        return [] if given is None else [given]
+    if isinstance(given, Mapping | set) or not hasattr(given, "__iter__"):
+        raise FormulaError(f"{option} must be a list of strings.")
+    return list(given)
+
+
+def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
+    response, right = sides(specification.formula)
+
+    def terms(node: Node, *left: Node) -> Terms:
+        if "." not in node.text or "." not in node.names():
+            return expand(node)
+        taken = {name for each in (response, *left) for name in each.names()}
+        return expand(node, tuple(name for name in columns if name not in taken))
+
+    found = {FRONTIER: terms(right)}
+    for parameter, formula in specification.determinants.items():
+        found[determinants_role(parameter)] = terms(right_side(formula))
+    if specification.scaling is not None:
+        found[SCALING] = replace(terms(right_side(specification.scaling)), intercept=True)
+    equations = [sides(each) for each in _listed(specification.equations, "equations")]
+    for left, instruments in equations:
+        if equation_role(left) in found:
+            raise FormulaError(f"{left.text} has two equations. Put its instruments in one.")
+        found[equation_role(left)] = terms(instruments, left)
+    prices = tuple(parse(each) for each in _listed(specification.prices, "prices"))
+    return Parts(response, found, prices, tuple(left for left, _ in equations))

@@ -1,0 +1,165 @@
+"""The two kinds of value that an expression has: float arrays with NaN for gaps, and factors.
+
+A constant has length one, as in R.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Whatever is not plain numbers: codes into `levels`, with -1 for a gap."""
+
+    codes: np.ndarray
+    levels: tuple[str, ...]
+    kind: Literal["factor", "logical", "text", "date"] = "factor"
+    numbers: np.ndarray | None = None  # what each level is in arithmetic, NaN if nothing
+    ordered: bool = False
+    contrasts: Any = None  # formulaic's; dummies against the first level if None
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: np.ndarray) -> "Factor":
+        return replace(self, codes=self.codes[rows])
+
+    def spread(self, by_level: Any, gap: Any) -> np.ndarray:
+        """For each row, its level's entry in `by_level`."""
+        return np.append(by_level, gap)[self.codes]
+
+    def with_levels(self, levels: Sequence[str]) -> "Factor":
+        """Recode to `levels`. Any other level becomes a gap."""
+        position = {level: code for code, level in enumerate(levels)}
+        recoded = np.array([position.get(level, -1) for level in self.levels], dtype=np.intp)
+        return replace(self, codes=self.spread(recoded, -1), levels=tuple(levels), numbers=None)
+
+    def used_levels(self) -> tuple[str, ...]:
+        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        return tuple(level for level, count in zip(self.levels, counts, strict=True) if count)
+
+
+Value = np.ndarray | Factor
+
+
+class UnusableRows(DataError):
+    """Rows with a value that cannot be used. `located` adds the expression and row labels."""
+
+    def __init__(self, problem: str, rows: np.ndarray, remedy: str) -> None:
+        super().__init__(problem, rows, remedy)
+
+    def located(self, what: str, index: pd.Index) -> DataError:
+        problem, rows, remedy = self.args
+        place = f" in {name_rows(index, rows)}" if len(rows) == len(index) else ""
+        return DataError(f"{what} {problem}{place}. {remedy}")
+
+
+def name_rows(index: pd.Index, rows: np.ndarray) -> str:
+    """The first few of the rows, given as a mask or as positions, by their labels."""
+    labels = index[rows]
+    shown = ", ".join(str(label) for label in labels[:5].tolist())
+    more = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
+    return f"row{'s' * (len(labels) > 1)} {shown}{more}"
+
+
+def quote(labels: Sequence[str]) -> str:
+    return ", ".join(repr(label) for label in labels[:5]) + (", ..." if len(labels) > 5 else "")
+
+
+def gaps(value: Value) -> np.ndarray:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    return np.isnan(value) if value.ndim == 1 else np.isnan(value).any(axis=1)
+
+
+def logical(truth: np.ndarray, gap: np.ndarray | bool = False) -> Factor:
+    codes = np.where(gap, -1, truth).astype(np.intp)
+    return Factor(codes, ("FALSE", "TRUE"), "logical", np.array([0.0, 1.0]))
+
+
+def is_kind(value: Value, *kinds: str) -> bool:
+    return isinstance(value, Factor) and value.kind in kinds
+
+
+def collation(label: str) -> tuple[str, str]:
+    """R's order in an English locale: a, A, b, B, with accents ignored at first."""
+    plain = unicodedata.normalize("NFD", label.casefold())
+    return "".join(c for c in plain if not unicodedata.combining(c)), label.swapcase()
+
+
+def parse_numbers(labels: Iterable[str]) -> np.ndarray:
+    """NaN for a label that is not a number."""
+    texts = np.array(list(labels), dtype=object)
+    numbers = np.array(pd.to_numeric(texts, errors="coerce"), dtype=float)
+    # pandas may be a unit in the last place off; Python's float is exact.
+    readable = ~np.isnan(numbers)
+    numbers[readable] = texts[readable].astype(float)
+    return numbers
+
+
+def text(labels: Any) -> Factor:
+    """Text from a sequence of strings, with None for a gap."""
+    codes, found = pd.factorize(np.asarray(labels, dtype=object))
+    factor = Factor(codes, tuple(found), "text").with_levels(sorted(found, key=collation))
+    return replace(factor, numbers=parse_numbers(factor.levels))
+
+
+def label(number: float) -> str:
+    return f"{number + 0.0:.0f}" if float(number).is_integer() else f"{number:.15g}"
+
+
+def as_factor(value: Value) -> Factor:
+    if isinstance(value, Factor):
+        return value
+    codes, found = pd.factorize(value, sort=True)
+    levels = tuple(label(number) for number in found)
+    # Numbers that agree to 15 digits are one level, as in R.
+    return Factor(codes, levels).with_levels(tuple(dict.fromkeys(levels)))
+
+
+def labels_of(value: Value) -> np.ndarray:
+    factor = as_factor(value)
+    return factor.spread(np.array(factor.levels, dtype=object), None)
+
+
+def as_numbers(value: Value) -> np.ndarray:
+    if not isinstance(value, Factor):
+        return value
+    if value.numbers is None:
+        raise TypeError("a factor is not a number; as.numeric(as.character(f)) gives its labels")
+    numbers = value.spread(value.numbers, np.nan)
+    stray = np.isnan(numbers) & (value.codes >= 0)
+    if stray.any():
+        raise UnusableRows(
+            f"needs numbers, but has the text {quote(value[stray].used_levels())}",
+            stray,
+            "Correct the values, or use factor() if they are categories.",
+        )
+    return numbers
+
+
+def as_scalar(value: Value) -> float:
+    if len(value) != 1 or gaps(value).any():
+        raise TypeError("an option needs a single value")
+    return float(as_numbers(value)[0])
+
+
+def known_levels(value: Value, levels: Sequence[str]) -> Factor:
+    """Recode to the levels that the model was fitted with, and refuse any other."""
+    factor = as_factor(value)
+    recoded = factor.with_levels(levels)
+    unseen = (recoded.codes < 0) & (factor.codes >= 0)
+    if unseen.any():
+        raise UnusableRows(
+            f"has the unseen level {quote(factor[unseen].used_levels())}",
+            unseen,
+            f"The model was fitted with {quote(levels)}; leave these rows out.",
+        )
+    return recoded
