@@ -30,8 +30,9 @@ def build_design(specification: Specification, data: Any, scope: Mapping[str, An
     >>> design.frontier.names, design.kept.tolist()
     (('Intercept', 'log(x)'), [0, 1, 3])
     """
+    specification = deepcopy(replace(specification, determinants=dict(specification.determinants)))
     try:
-        return _checked(_build(deepcopy(specification), data, scope))
+        return _checked(_build(specification, data, scope))
     except RecursionError:
         raise FormulaError("The formula is nested too deeply.") from None
     except MemoryError:

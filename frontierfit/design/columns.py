@@ -97,29 +97,36 @@ def _dates(codes: np.ndarray, found: pd.Index) -> Factor:
 
 def _text(codes: np.ndarray, found: pd.Index) -> Value:
     labels = [(repr(float(e)) if isinstance(e, float) else _label(e)).strip() for e in found]
-    marked = np.array([each.lower() in GAP_MARKS for each in labels])
+    marked = np.array([each.lower() in GAP_MARKS for each in labels], dtype=bool)
     numbers = parse_numbers(labels)
     as_found = Factor(codes, tuple(labels), "text", numbers)
     all_numbers = (marked | ~np.isnan(numbers)).all()
-    if all_numbers and not _may_be_codes(np.array(labels)[~marked].tolist(), len(codes)):
+    if all_numbers and not _may_be_codes(list(found), marked, len(codes)):
         return as_found.spread(numbers, np.nan)
-    if {each.upper() for each in np.array(labels)[~marked]} <= {"TRUE", "FALSE"}:
+    if all(
+        gap or each.upper() in ("TRUE", "FALSE") for each, gap in zip(labels, marked, strict=True)
+    ):
         truth = as_found.spread([each.upper() == "TRUE" for each in labels], False)
         return logical(truth, as_found.spread(marked, True))
     # Among words, "NA" may be Namibia and "none" an answer.
-    is_gap = marked if _mostly_numbers(as_found, marked) else [not each for each in labels]
+    is_gap = marked if mostly_numbers(as_found, marked) else [not each for each in labels]
     levels = text([None if gap else each for each, gap in zip(labels, is_gap, strict=True)])
     return replace(levels, codes=as_found.spread(levels.codes, -1))
 
 
-def _may_be_codes(labels: list[str], rows: int) -> bool:
-    """Whole numbers that have leading zeros, or that repeat as the names of groups would."""
-    if not labels or not all(each.isdigit() for each in labels):
+def _may_be_codes(entries: list[Any], marked: np.ndarray, rows: int) -> bool:
+    """Digits that have leading zeros, or that repeat as the names of groups would.
+
+    A mark for a gap, such as "n/a", explains why a column of counts is text.
+    """
+    present = [each for each, gap in zip(entries, marked, strict=True) if not gap]
+    if not present or not all(isinstance(each, str) and each.strip().isdigit() for each in present):
         return False
-    return 2 * len(labels) <= rows or any(each[0] == "0" != each for each in labels)
+    padded = any(re.match(r"\s*0\d", each) for each in present)
+    return padded or (2 * len(present) <= rows and not marked.any())
 
 
-def _mostly_numbers(column: Factor, ignored: np.ndarray | bool = False) -> bool:
+def mostly_numbers(column: Factor, ignored: np.ndarray | bool = False) -> bool:
     numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(level)) for level in column.levels], bool)
     counted = ~gaps(column) & ~column.spread(np.broadcast_to(ignored, numeric.shape), True)
     return bool(2 * column.spread(numeric, False)[counted].sum() > counted.sum())
@@ -127,7 +134,7 @@ def _mostly_numbers(column: Factor, ignored: np.ndarray | bool = False) -> bool:
 
 def refuse_numbers_as_text(column: Factor) -> None:
     """Text that is a term of its own becomes dummies, which is wrong if it holds numbers."""
-    if _mostly_numbers(column):
+    if mostly_numbers(column):
         as_numbers(column)
         raise UnusableRows(
             f"holds digits as text ({quote(column.levels)})",

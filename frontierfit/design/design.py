@@ -82,7 +82,7 @@ class Design:
             recipe = replace(recipe, parts=recipe.parts.frontier_only())
             specification = Specification(specification.formula)
         source = Source(data, {}, (n for n in recipe.parts.names() if n in self.variables))
-        evaluate = Evaluator(source, recipe.memory)
+        evaluate = Evaluator(source, recipe.memory.copy())
         options = read_options(specification, source)
         kept = np.flatnonzero(complete_rows(recipe.parts, evaluate, options))
         atoms = atom_values(recipe.parts, evaluate, kept, recipe.levels)

@@ -12,11 +12,13 @@ import pandas as pd
 
 from frontierfit.design.columns import read_column
 from frontierfit.design.factors import CONTRASTS, FACTOR_FUNCTIONS
-from frontierfit.design.functions import FALSE, FUNCTIONS, SUMMARIES, TRUE, State
+from frontierfit.design.functions import FUNCTIONS, SUMMARIES, State
+from frontierfit.design.operators import OPERATORS
 from frontierfit.design.source import Source
 from frontierfit.design.syntax import Node
 from frontierfit.design.values import (
-    Factor,
+    FALSE,
+    TRUE,
     UnusableRows,
     Value,
     as_numbers,
@@ -24,13 +26,14 @@ from frontierfit.design.values import (
     labels_of,
     logical,
     name_rows,
+    not_finite,
     text,
 )
 from frontierfit.errors import DataError, FormulaError, FrontierError
 
-_BUILT_IN = FUNCTIONS | FACTOR_FUNCTIONS
+_BUILT_IN = OPERATORS | FUNCTIONS | FACTOR_FUNCTIONS
 # NumPy's where takes a gap for True.
-_BUILT_IN |= {"np.where": FUNCTIONS["ifelse"], "standardize": FUNCTIONS["scale"]}
+_BUILT_IN |= {"np.where": OPERATORS["ifelse"], "standardize": FUNCTIONS["scale"]}
 _CONSTANTS = {"TRUE": TRUE, "FALSE": FALSE, "NA": logical(np.array([False]), True)}
 _METHODS = {"mean": "mean", "median": "median", "std": "sd", "min": "min", "max": "max"}
 
@@ -43,18 +46,16 @@ class Memory:
     states: dict[Node, State] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
+    def copy(self) -> "Memory":
+        """New data must leave no trace in the fitted model."""
+        return Memory(dict(self.constants), dict(self.states), dict(self.functions))
+
 
 class Fault(NamedTuple):
     """Rows at which `origin` is infinite or undefined although it was given no gap."""
 
     origin: Node
     rows: np.ndarray
-
-
-def not_finite(value: Value) -> np.ndarray:
-    if isinstance(value, Factor):
-        return gaps(value)
-    return ~np.isfinite(value) if value.ndim == 1 else ~np.isfinite(value).all(axis=1)
 
 
 @cache
@@ -195,11 +196,11 @@ class Evaluator:
                 inherited[branch] = [Fault(at, rows & taken) for at, rows in inherited[branch]]
         faults = [Fault(at, rows & bad) for each in inherited for at, rows in each]
         if isinstance(value, np.ndarray):
-            # These give NA on purpose, and so may a function of the user's.
             is_users = node.head not in _BUILT_IN and not node.head.startswith(("np.", "numpy."))
-            fresh = bad & ~gaps(value) if node.calls("ifelse", "np.where", "cut") else bad
-            if is_users and not node.is_log:
-                fresh = fresh & ~gaps(value)
+            fresh = bad
+            # These give a gap on purpose, and so may a function of the user's.
+            if node.calls("ifelse", "np.where", "cut") or (is_users and not node.is_log):
+                fresh = bad & ~gaps(value)
             for argument in map(self, node.arguments):
                 if len(argument) in (1, len(value)):
                     fresh = fresh & ~gaps(argument)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from formulaic.transforms import contrasts
 
-from frontierfit.design.functions import FALSE, TRUE, State
+from frontierfit.design.functions import State
 from frontierfit.design.limits import MAX_COLUMNS
 from frontierfit.design.values import (
+    FALSE,
+    TRUE,
     Factor,
     Value,
     as_factor,

@@ -1,10 +1,9 @@
-"""Base R's operators and functions of numbers, with R's argument names and rules for gaps.
+"""Base R's functions of numbers, with R's argument names and rules for gaps.
 
 A function with a `state` argument depends on all the rows. It records what it learns there, so
 that new data are transformed as the sample was.
 """
 
-import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -13,121 +12,22 @@ import numpy as np
 from formulaic import transforms
 from scipy import special
 
-from frontierfit.design.limits import MAX_CELLS, MAX_COLUMNS
+from frontierfit.design.limits import MAX_CELLS
+from frontierfit.design.operators import binary, conform, unary
 from frontierfit.design.values import (
-    Factor,
+    FALSE,
+    TRUE,
     Value,
     as_factor,
     as_numbers,
     as_scalar,
-    collation,
     gaps,
     is_kind,
     known_levels,
-    labels_of,
-    logical,
-    text,
 )
 
 State = dict[str, Any]
-TRUE, FALSE = logical(np.array([True])), logical(np.array([False]))
 ZERO, ONE = np.zeros(1), np.ones(1)
-
-
-def _conform(*values: Value) -> list[np.ndarray]:
-    """Numbers that broadcast: a vector meets each column of a matrix."""
-    arrays = [as_numbers(value) for value in values]
-    if len({len(array) for array in arrays} - {1}) > 1:
-        raise ValueError("its parts differ in length")
-    if any(array.ndim == 2 for array in arrays):
-        return [array.reshape(len(array), -1) for array in arrays]
-    return arrays
-
-
-def _unary(function: Callable[..., Any]) -> Callable[..., Value]:
-    return lambda x: function(as_numbers(x))
-
-
-def _binary(function: Callable[..., Any]) -> Callable[..., Value]:
-    return lambda x, y: function(*_conform(x, y))
-
-
-def _compare(relation: Callable[..., Any], x: Value, y: Value) -> Factor:
-    """Numbers compare as numbers; labels in the factor's order, or else alphabetically."""
-    equality = relation in (operator.eq, operator.ne)
-    factors = [each for each in (x, y) if isinstance(each, Factor) and each.kind != "logical"]
-    ordered = next((each for each in factors if each.ordered), None)
-    if not equality and ordered is None and any(each.kind == "factor" for each in factors):
-        raise TypeError("the levels of a factor have no order; use ordered() or %in%")
-    if ordered is not None and not equality:
-        x, y = (_ranks(each, ordered.levels) for each in (x, y))
-    elif len(factors) == 2 or (equality and any(_has_words(each) for each in factors)):
-        levels = sorted({*as_factor(x).levels, *as_factor(y).levels}, key=collation)
-        x, y = _ranks(x, levels), _ranks(y, levels)
-    a, b = _conform(x, y)
-    return logical(relation(a, b), np.isnan(a) | np.isnan(b))
-
-
-def _has_words(factor: Factor) -> bool:
-    return factor.numbers is None or bool(np.isnan(factor.numbers).any())
-
-
-def _ranks(value: Value, levels: Any) -> np.ndarray:
-    return as_factor(value).with_levels(levels).spread(np.arange(len(levels)), np.nan)
-
-
-def _connect(decisive: bool, x: Value, y: Value) -> Factor:
-    """`|` and `&`: one decisive side settles the answer even if the other is a gap."""
-    a, b = _conform(x, y)
-    settled = (np.abs(np.sign(a)) == decisive) | (np.abs(np.sign(b)) == decisive)
-    return logical(settled == decisive, ~settled & (np.isnan(a) | np.isnan(b)))
-
-
-def _as_logical(x: Value) -> Factor:
-    return logical(as_numbers(x) != 0, gaps(x))
-
-
-def _is_in(x: Value, table: Value) -> Factor:
-    """A gap is in no table, as in R, so the answer is never a gap."""
-    found = gaps(x) & gaps(table).any()
-    if len(table) > MAX_COLUMNS:
-        return logical(found | (_ranks(x, as_factor(table).used_levels()) >= 0))
-    for position in range(len(table)):
-        found = found | (_compare(operator.eq, x, table[np.array([position])]).codes == 1)
-    return logical(found)
-
-
-def _ifelse(test: Value, yes: Value, no: Value) -> Value:
-    chosen = as_numbers(test) != 0
-    if is_kind(yes, "factor") or is_kind(no, "factor"):
-        raise TypeError("ifelse() would return a factor's codes; wrap it in as.character()")
-    if is_kind(yes, "text") or is_kind(no, "text"):
-        labels = np.where(chosen, labels_of(yes), labels_of(no))
-        labels[np.broadcast_to(gaps(test), labels.shape)] = None
-        return text(labels)
-    condition, a, b = _conform(test, yes, no)
-    numbers = np.where(np.isnan(condition), np.nan, np.where(condition != 0, a, b))
-    return _as_logical(numbers) if is_kind(yes, "logical") and is_kind(no, "logical") else numbers
-
-
-def _combine(*values: Value) -> Value:
-    if any(is_kind(value, "text", "factor") for value in values):
-        return text(np.concatenate([labels_of(value) for value in values]))
-    numbers = np.concatenate([as_numbers(value) for value in values])
-    return _as_logical(numbers) if all(is_kind(value, "logical") for value in values) else numbers
-
-
-def _seq(
-    from_: Value, to: Value, by: Value | None = None, length_out: Value | None = None
-) -> np.ndarray:
-    start, stop = as_scalar(from_), as_scalar(to)
-    step = (1.0 if stop >= start else -1.0) if by is None else as_scalar(by)
-    count = int((stop - start) / step + 1e-10) + 1 if length_out is None else as_scalar(length_out)
-    if not 0 < count <= 1_000_000:
-        raise ValueError("a sequence must have between one and a million values")
-    if length_out is not None:
-        return np.linspace(start, stop, int(count))
-    return start + step * np.arange(count)
 
 
 def _log(x: Value, base: Value | None = None) -> np.ndarray:
@@ -144,7 +44,7 @@ def _signif(x: Value, digits: Value = 6 * ONE) -> np.ndarray:
 
 
 def _parallel(strict: np.ufunc, lenient: np.ufunc, *values: Value, na_rm: Value = FALSE) -> Value:
-    return reduce(lenient if as_scalar(na_rm) else strict, _conform(*values))
+    return reduce(lenient if as_scalar(na_rm) else strict, conform(*values))
 
 
 def _present(*values: Value) -> np.ndarray:
@@ -225,52 +125,36 @@ SUMMARIES: dict[str, Callable[..., Any]] = {
 
 # These are flat between their jumps, so they have no slope.
 STEPS: dict[str, Callable[..., Value]] = {
-    "%%": _binary(np.mod),
-    "%/%": _binary(np.floor_divide),
-    "floor": _unary(np.floor),
-    "ceiling": _unary(np.ceil),
-    "trunc": _unary(np.trunc),
-    "sign": _unary(np.sign),
+    "%%": binary(np.mod),
+    "%/%": binary(np.floor_divide),
+    "floor": unary(np.floor),
+    "ceiling": unary(np.ceil),
+    "trunc": unary(np.trunc),
+    "sign": unary(np.sign),
     "round": lambda x, digits=ZERO: np.round(as_numbers(x), int(as_scalar(digits))),
     "signif": _signif,
 }
 
-_MATHS = "abs sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"  # noqa: E501
-_RELATIONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_MATHS = (
+    "abs sqrt exp expm1 log2 log10 log1p "
+    "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+)
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: _unary(getattr(np, name)) for name in _MATHS.split()},
-    **{sign: partial(_compare, getattr(operator, name)) for sign, name in _RELATIONS.items()},
+    **{name: unary(getattr(np, name)) for name in _MATHS.split()},
     **SUMMARIES,
     **STEPS,
     "(": lambda x: x,
     "I": lambda x: x,
     "offset": lambda object: as_numbers(object),
-    "+": lambda x, y=ZERO: np.add(*_conform(x, y)),
-    "-": lambda x, y=None: -as_numbers(x) if y is None else np.subtract(*_conform(x, y)),
-    "*": _binary(np.multiply),
-    "/": _binary(np.divide),
-    "^": _binary(np.power),
-    ":": _seq,
-    "&": partial(_connect, False),
-    "|": partial(_connect, True),
-    "!": lambda x: logical(as_numbers(x) == 0, gaps(x)),
-    "xor": lambda x, y: _compare(operator.ne, _as_logical(x), _as_logical(y)),
-    "%in%": _is_in,
-    "is.na": lambda x: logical(gaps(x)),
-    "is.finite": lambda x: logical(np.isfinite(as_numbers(x))),
-    "as.logical": _as_logical,
-    "ifelse": _ifelse,
-    "c": _combine,
-    "seq": _seq,
     "log": _log,
-    "gamma": _unary(special.gamma),
-    "lgamma": _unary(special.gammaln),
-    "plogis": _unary(special.expit),
-    "qlogis": _unary(special.logit),
-    "pnorm": _unary(special.ndtr),
-    "qnorm": _unary(special.ndtri),
-    "atan2": lambda y, x: np.atan2(*_conform(y, x)),
+    "gamma": unary(special.gamma),
+    "lgamma": unary(special.gammaln),
+    "plogis": unary(special.expit),
+    "qlogis": unary(special.logit),
+    "pnorm": unary(special.ndtr),
+    "qnorm": unary(special.ndtri),
+    "atan2": lambda y, x: np.atan2(*conform(y, x)),
     "pmin": partial(_parallel, np.minimum, np.fmin),
     "pmax": partial(_parallel, np.maximum, np.fmax),
     "cbind": lambda *values: np.column_stack([as_numbers(value) for value in values]),

@@ -71,7 +71,7 @@ class Layout:
 
 def lay_out(terms: Terms, atoms: Atoms, rows: int, role: str) -> Layout:
     factors = frozenset(atom.key for atom in terms.atoms if isinstance(atoms[atom], Factor))
-    for term in terms.products:
+    for term in terms.products:  # first, because coding a huge interaction is itself slow
         _check_size([(term, math.prod(_width(atoms[atom]) for atom in term) - 1)], rows, role)
     keys = tuple(tuple(atom.key for atom in term) for term in terms.products)
     by_key = {atom.key: atom for atom in terms.atoms}
@@ -83,7 +83,13 @@ def lay_out(terms: Terms, atoms: Atoms, rows: int, role: str) -> Layout:
         (tuple(atom for atom, _ in block), math.prod(_width(atoms[a]) - cut for a, cut in block))
         for block in blocks
     ]
-    _check_size([((), 1)] * terms.intercept + widths, rows, role)
+    widths += [((), 1)] * terms.intercept
+    _check_size(widths, rows, role)
+    if (total := sum(width for _, width in widths)) >= rows:
+        raise DataError(
+            f"There are too few rows: {rows} in use, for {total} columns in {role}. "
+            + _advice(widths)
+        )
     columns: list[Column] = [()] * terms.intercept
     for block in blocks:
         codings = [_coding(atom, atoms[atom], reduced) for atom, reduced in block]
@@ -104,22 +110,20 @@ def _width(value: Value) -> int:
 
 def _check_size(widths: list[tuple[tuple[Node, ...], int]], rows: int, role: str) -> None:
     total = sum(width for _, width in widths)
-    if total <= MAX_COLUMNS and total * rows <= MAX_CELLS and total < rows:
-        return
-    term, widest = max(widths, key=lambda each: each[1], default=((), 0))
-    advice = "Use fewer terms."
-    if widest > 10:
-        name = ":".join(atom.text for atom in term)
-        advice = f"{name} alone gives {widest:,}: if it is an identifier, remove it or use panel=."
     if total > MAX_COLUMNS or total * rows > MAX_CELLS:
         raise DataError(
-            f"The design is too large: {role} has {rows:,} rows and at least {total:,} columns, "
-            f"and the limit is {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. {advice}"
+            f"The design is too large: {role} would have {rows:,} rows and at least {total:,} "
+            f"columns, and the limit is {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
+            + _advice(widths)
         )
-    if len(widths) > 1 or widest > 10 or not term:
-        raise DataError(
-            f"There are too few rows: {rows} in use, for {total} columns in {role}. {advice}"
-        )
+
+
+def _advice(widths: list[tuple[tuple[Node, ...], int]]) -> str:
+    term, widest = max(widths, key=lambda each: each[1])
+    if widest <= 10:
+        return "Use fewer terms."
+    name = ":".join(atom.text for atom in term)
+    return f"{name} alone gives {widest:,}: if it is an identifier, remove it or use panel=."
 
 
 @lru_cache(maxsize=256)

@@ -137,7 +137,7 @@ def atom_values(
 
 
 def _with_used_levels(atom: Node, factor: Factor) -> Factor:
-    if factor.kind == "text" and atom.kind == "name":
+    if factor.kind == "text" and all(n.kind == "name" or n.calls("I", "(") for n in atom.walk()):
         refuse_numbers_as_text(factor)
     used = factor.used_levels()
     if len(used) < 2:

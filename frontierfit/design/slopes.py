@@ -68,13 +68,15 @@ class Slopes:
             up, down = values * np.exp(_STEP), values * np.exp(-_STEP)
             run = np.full(len(self.kept), 2 * _STEP)
         else:
-            in_use = values[self.kept]
+            in_use = values[self.kept][np.isfinite(values[self.kept])]
+            in_use = in_use if len(in_use) else np.ones(1)
             step = _STEP * (in_use.std() or abs(in_use[0]) or 1.0)
             if in_use.min() > 0:  # stay inside the domain of sqrt and of 1 / x
                 step = np.minimum(step, _STEP * values)
             step = np.maximum(step, 1e-12 * np.abs(values))
             up, down = values + step, values - step
-            run = (up - down)[self.kept]
+            with np.errstate(invalid="ignore"):  # a gap that the formula fills has no slope
+                run = np.nan_to_num((up - down)[self.kept], nan=1.0)
         above, below = self._moved(paths, up), self._moved(paths, down)
         with np.errstate(all="ignore"):
             return [

@@ -37,6 +37,8 @@ class Factor:
 
     def with_levels(self, levels: Sequence[str]) -> "Factor":
         """Recode to `levels`. Any other level becomes a gap."""
+        if tuple(levels) == self.levels and len(set(levels)) == len(levels):
+            return replace(self, numbers=None)
         position = {level: code for code, level in enumerate(levels)}
         recoded = np.array([position.get(level, -1) for level in self.levels], dtype=np.intp)
         return replace(self, codes=self.spread(recoded, -1), levels=tuple(levels), numbers=None)
@@ -76,12 +78,23 @@ def quote(labels: Sequence[str]) -> str:
 def gaps(value: Value) -> np.ndarray:
     if isinstance(value, Factor):
         return value.codes < 0
-    return np.isnan(value) if value.ndim == 1 else np.isnan(value).any(axis=1)
+    return _in_any_column(np.isnan(value))
+
+
+def not_finite(value: Value) -> np.ndarray:
+    return gaps(value) if isinstance(value, Factor) else _in_any_column(~np.isfinite(value))
+
+
+def _in_any_column(mask: np.ndarray) -> np.ndarray:
+    return mask if mask.ndim == 1 else np.asarray(mask.any(axis=1))
 
 
 def logical(truth: np.ndarray, gap: np.ndarray | bool = False) -> Factor:
     codes = np.where(gap, -1, truth).astype(np.intp)
     return Factor(codes, ("FALSE", "TRUE"), "logical", np.array([0.0, 1.0]))
+
+
+TRUE, FALSE = logical(np.array([True])), logical(np.array([False]))
 
 
 def is_kind(value: Value, *kinds: str) -> bool:
@@ -90,6 +103,8 @@ def is_kind(value: Value, *kinds: str) -> bool:
 
 def collation(label: str) -> tuple[str, str]:
     """R's order in an English locale: a, A, b, B, with accents ignored at first."""
+    if label.isascii():
+        return label.lower(), label.swapcase()
     plain = unicodedata.normalize("NFD", label.casefold())
     return "".join(c for c in plain if not unicodedata.combining(c)), label.swapcase()
 
@@ -119,7 +134,7 @@ def as_factor(value: Value) -> Factor:
     if isinstance(value, Factor):
         return value
     codes, found = pd.factorize(value, sort=True)
-    levels = tuple(label(number) for number in found)
+    levels = tuple(label(number) for number in found.tolist())
     # Numbers that agree to 15 digits are one level, as in R.
     return Factor(codes, levels).with_levels(tuple(dict.fromkeys(levels)))
 
