@@ -160,7 +160,8 @@ class Design:
 
 
 def _mean_one(weights: np.ndarray) -> np.ndarray:
-    return weights / weights.mean()
+    shares = weights / weights.max()  # so that the sum cannot overflow
+    return shares / shares.mean()
 
 
 def assemble(

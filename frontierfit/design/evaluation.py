@@ -86,7 +86,8 @@ class Evaluator:
                 raise
             except Exception as error:  # a function of the user's may raise anything
                 reason = str(error).rpartition("() ")[2] if "argument" in str(error) else error
-                raise FormulaError(f"Cannot evaluate {node.text}: {reason}.") from error
+                stop = "" if str(reason).endswith((".", "?")) else "."
+                raise FormulaError(f"Cannot evaluate {node.text}: {reason}{stop}") from error
         return self.values[node]
 
     def compute(self, node: Node) -> Value:

@@ -86,7 +86,7 @@ def _relevel(x: Value, ref: Value, *, state: State) -> Factor:
     else:
         raise ValueError("a number as ref is a position; put a level's name in quotes")
     if first not in factor.levels:
-        raise ValueError(unknown("level", first, factor.levels).rstrip("."))
+        raise ValueError(unknown("level", first, factor.levels))
     return factor.with_levels([first, *(level for level in factor.levels if level != first)])
 
 

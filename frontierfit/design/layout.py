@@ -140,9 +140,12 @@ def _blocks(
     placeholder = {atom: f"x{i}" for i, atom in enumerate(dict.fromkeys(sum(terms, ())))}
     wanted = {frozenset(term) for term in terms}
     listed: dict[frozenset[str], tuple[str, ...]] = {}
+    # Without an intercept, R gives the first factor all its levels whatever came before.
+    first = next((i, atom) for i, term in enumerate(terms) for atom in term if atom in factors)
     for position, term in enumerate(terms):
+        coded = [a for a in term if a in factors and (intercept or (position, a) != first)]
         # R takes a margin as present if any earlier term contains it, even `x:z` for `x`.
-        for margin in (frozenset(term) - {atom} for atom in term if atom in factors):
+        for margin in (frozenset(term) - {atom} for atom in coded):
             if margin and any(margin.issubset(earlier) for earlier in terms[:position]):
                 listed.setdefault(margin, tuple(sorted(margin)))
         listed[frozenset(term)] = term

@@ -11,6 +11,7 @@ from frontierfit.errors import DataError
 INTERCEPT = "Intercept"
 COLLINEAR = 1e-7  # the share of a column's spread that must be its own; R's lm asks the same
 ROUNDING = 20 * np.finfo(float).eps
+_BLOCK = 8192
 
 
 class _Decomposition(NamedTuple):
@@ -85,11 +86,10 @@ class Matrix:
         transform = _inverse(triangle)
         # Columns far from zero are known to few digits, and so is any combination of them.
         self._refuse(ROUNDING * sizes @ np.abs(transform) >= 1, triangle)
-        basis = (transform.T @ centred.T).T
-        del centred
+        basis = _multiply_in_place(centred, transform)
         if np.abs(norms[:, None] * transform).max() > 10:  # a second pass restores orthogonality
             correction = _inverse(np.linalg.cholesky(basis.T @ basis / rows).T)
-            basis, transform = (correction.T @ basis.T).T, transform @ correction
+            basis, transform = _multiply_in_place(basis, correction), transform @ correction
         if self.has_intercept:
             basis[:, 0], transform[0, 0] = 1.0, 1.0
             transform[0] -= centres @ transform
@@ -110,6 +110,14 @@ class Matrix:
         others = [self.names[i] for i in np.flatnonzero(shares > 1e-4 * shares.max(initial=0))]
         listed = ", ".join(others[:10]) + (", ..." if len(others) > 10 else "")
         raise DataError(f"In {self.role}, {name} is collinear with {listed}. Remove one of them.")
+
+
+def _multiply_in_place(columns: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    """In blocks of rows, which spares a copy of the largest array in a fit."""
+    for start in range(0, len(columns), _BLOCK):
+        block = columns[start : start + _BLOCK].T
+        block[:] = transform.T @ block
+    return columns
 
 
 def _inverse(triangle: np.ndarray) -> np.ndarray:

@@ -64,7 +64,21 @@ def _decimal_mark(columns: list[pd.Series], distinct: list[np.ndarray], sep: str
     return "."
 
 
+def _plain_amounts(cells: np.ndarray, decimal: str) -> np.ndarray | None:
+    """Most cells of a large file are plain decimals, which can be read all at once."""
+    try:
+        joined = "\n".join(np.where((cells == "") | (cells == "NA"), "nan", cells))
+        if decimal not in joined or not re.fullmatch(rf"[-+0-9eEna\n{decimal}]*", joined):
+            return None
+        numbers = np.array(joined.replace(",", ".").split("\n"), dtype=float)
+    except (TypeError, ValueError):
+        return None
+    return numbers if len(numbers) == len(cells) else None
+
+
 def _convert(cells: np.ndarray, decimal: str) -> np.ndarray:
+    if (amounts := _plain_amounts(cells, decimal)) is not None:
+        return amounts
     is_number, table = _NUMBER[decimal].fullmatch, _TO_PYTHON[decimal]
     values = np.array(
         [float(c.translate(table)) if isinstance(c, str) and is_number(c) else c for c in cells],

@@ -70,6 +70,7 @@ def test_expressions_mean_what_they_do_in_r(term, farms, build):
         ("0 + coop + region", "coop[FALSE] coop[TRUE] region[T.north] region[T.west]"),
         ("k %in% coop", "Intercept k:coop[FALSE] k:coop[TRUE]"),
         ("k:l + k:region", "Intercept k:l k:region[T.north] k:region[T.west]"),
+        ("0 + k:l + k:coop", "k:l k:coop[FALSE] k:coop[TRUE]"),
         ("poly(k,2)", "Intercept poly(k,2)[1] poly(k,2)[2]"),
         ("ordered(region)", "Intercept ordered(region)[.L] ordered(region)[.Q]"),
         ("C(region,Sum)", "Intercept C(region,Sum)[S.east] C(region,Sum)[S.north]"),
