@@ -29,6 +29,8 @@ def pytest_generate_tests(metafunc):
         pytest.param(case, id=f"{name}-{number}")
         for name in marker.args
         if SHARED.is_dir()
-        for number, case in enumerate(json.loads((SHARED / "reference" / f"{name}.json").read_text()))
+        for number, case in enumerate(
+            json.loads((SHARED / "reference" / f"{name}.json").read_text())
+        )
     ]
     metafunc.parametrize("case", cases or [pytest.param(None, marks=pytest.mark.skip(ABSENT))])

@@ -1,0 +1,1 @@
+"""Quadrature, interpolation and maximisation. Nothing here knows any economics."""

@@ -1,0 +1,89 @@
+"""Tables that stand in for a costly smooth function wherever they are checked to be accurate."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from frontierfit.parameters import Array
+
+_ORDER = 6
+_OFFSETS = np.arange(_ORDER, dtype=np.int32)
+_LAGRANGE = np.linalg.inv(np.vander(_OFFSETS - 2.0, increasing=True))
+_DIFFERENCE = np.array([1.0, -6, 15, -20, 15, -6, 1])
+#: The error of a six-point interpolant in its middle cell, for a sixth difference of 1.
+_ERROR_FACTOR = 0.005
+_CHUNK = 16_384
+
+
+class Table:
+    """Piecewise quintic interpolation of `function` on `cells` equal cells.
+
+    `function` maps points to an array with one row for each. A cell is trusted if the error that
+    its sixth differences imply, in the first `checked` columns, is within `tolerance`. Elsewhere,
+    and outside the table, the function itself is called.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Array], Array],
+        low: float,
+        high: float,
+        cells: int,
+        tolerance: float,
+        checked: int = 1,
+    ) -> None:
+        self.function, self.low, self.cells = function, low, cells
+        self.width = max(high - low, 1e-6) / (cells - 1e-6)
+        self.values = function(low + self.width * np.arange(-3.0, cells + 4))
+        error = np.zeros(cells + 1)
+        for column in self.values.T[:checked]:
+            size = np.maximum(1, np.abs(column[3:-3]) / 30)
+            error = np.maximum(error, np.abs(np.convolve(column, _DIFFERENCE, "valid")) / size)
+        trusted = np.maximum(error[:-1], error[1:]) * _ERROR_FACTOR <= tolerance
+        self._doubtful = np.concatenate([~trusted, [True]])
+
+    def doubtful(self, points: Array) -> Array:
+        """Which points the table cannot serve."""
+        place = (points - self.low) / self.width
+        inside = (place >= 0) & (place < self.cells)
+        return self._doubtful[np.where(inside, place, self.cells).astype(np.intp)]
+
+    def __call__(self, points: Array) -> Array:
+        result = np.empty((len(points), self.values.shape[1]))
+        for start in range(0, len(points), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            result[part] = self._weights(points[part]) @ self.values
+        doubtful = self.doubtful(points)
+        if doubtful.any():
+            result[doubtful] = self.function(points[doubtful])
+        return result
+
+    def _weights(self, points: Array) -> sparse.csr_array:
+        place = np.fmin(np.fmax((points - self.low) / self.width, 0), self.cells - 1e-9)
+        cell = place.astype(np.int32)
+        powers = np.empty((_ORDER, len(points)))
+        powers[0], powers[1] = 1, place - cell
+        for order in range(2, _ORDER):
+            np.multiply(powers[order - 1], powers[1], out=powers[order])
+        columns = (cell[:, None] + (_OFFSETS + 1)).ravel()
+        starts = np.arange(0, len(columns) + 1, _ORDER, dtype=np.int32)
+        return sparse.csr_array(
+            ((powers.T @ _LAGRANGE).ravel(), columns, starts), (len(points), len(self.values))
+        )
+
+
+def tabulate(
+    function: Callable[[Array], Array],
+    points: Array,
+    cells: int,
+    tolerance: float,
+    checked: int = 1,
+) -> Array:
+    """`function(points)`, through as fine a table as saves work."""
+    while len(points) > 1.5 * cells:
+        table = Table(function, points.min(), points.max(), cells, tolerance, checked)
+        if np.count_nonzero(table.doubtful(points)) <= 2 * cells:
+            return table(points)
+        cells *= 2
+    return function(points)

@@ -1,0 +1,174 @@
+"""A climb to a local maximum in a box, by Newton's or quasi-Newton steps.
+
+SciPy's bounded optimisers can neither start from a known curvature nor use an exact one, and
+likelihoods offer both.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from frontierfit.parameters import Array
+
+
+@dataclass
+class Slope:
+    """A function at one point. `curvature` is minus the Hessian, or a stand-in unless `exact`."""
+
+    value: float
+    gradient: Array
+    curvature: Array | None = None
+    exact: bool = False
+
+
+@dataclass
+class Summit:
+    """Where a climb ended."""
+
+    x: Array
+    value: float
+    gradient: Array
+    curvature: Array
+    converged: bool
+
+
+#: Called with a point, and whether a stand-in for the curvature is wanted.
+Objective = Callable[[Array, bool], Slope]
+
+
+def climb(
+    objective: Objective,
+    start: Array,
+    lower: Array,
+    upper: Array,
+    tolerance: float,
+    steps: int = 200,
+    curvature: Array | None = None,
+    abandon: Callable[[Array, float], bool] | None = None,
+) -> Summit | None:
+    """Climb until the predicted gain is below `tolerance`.
+
+    Coordinates should be scaled so that a step of 1 is large. Returns None if the function is not
+    finite at the start, or once `abandon(x, value)` is true.
+    """
+    x = np.clip(start, lower, upper)
+    here = objective(x, curvature is None)
+    if not _finite(here):
+        return None
+    if curvature is None or here.exact:
+        curvature = here.curvature
+    radius, gain, fresh = 1.0, np.inf, True
+    for _ in range(steps):
+        step = _newton_step(here.gradient, curvature, lower - x, upper - x)
+        gain = 0.5 * here.gradient @ step
+        if gain < tolerance:
+            break
+        length = np.abs(step).max()
+        if length > radius:
+            step = _damped_step(here.gradient, curvature, lower - x, upper - x, radius)
+        found = _line_search(objective, x, here, step, lower, upper, tolerance)
+        if found is None:
+            if fresh:
+                break
+            here, fresh = objective(x, True), True
+            curvature = here.curvature
+            continue
+        moved, there, fraction = found
+        length = np.abs(moved - x).max()
+        radius = min(max(radius, 2 * length), 3.0) if fraction >= 1 else max(length, radius / 3)
+        if there.exact:
+            curvature = there.curvature
+        else:
+            curvature, fresh = _update(curvature, moved - x, here.gradient - there.gradient), False
+        x, here = moved, there
+        if abandon is not None and abandon(x, here.value):
+            return None
+    return Summit(x, here.value, here.gradient, curvature, bool(gain < max(100 * tolerance, 1e-3)))
+
+
+def _finite(slope: Slope) -> bool:
+    total = slope.value + slope.gradient.sum()
+    return bool(np.isfinite(total if slope.curvature is None else total + slope.curvature.sum()))
+
+
+def _line_search(
+    objective: Objective,
+    x: Array,
+    here: Slope,
+    step: Array,
+    lower: Array,
+    upper: Array,
+    least: float,
+) -> tuple[Array, Slope, float] | None:
+    """Shorten the step until it gains. None if what is left to gain is lost in rounding."""
+    rate, fraction = here.gradient @ step, 1.0
+    for _ in range(12):
+        moved = np.clip(x + fraction * step, lower, upper)
+        there = objective(moved, False)
+        gained = there.value - here.value if _finite(there) else -np.inf
+        if gained > 1e-4 * fraction * rate:
+            return moved, there, fraction
+        fraction *= min(max(0.5 * fraction * rate / (fraction * rate - gained), 0.1), 0.5)
+        if not fraction * rate > least:
+            break
+    return None
+
+
+def _newton_step(gradient: Array, curvature: Array, below: Array, above: Array) -> Array:
+    """The quadratic model's best step between `below` and `above`, by fixing one bound at a time."""
+    free = ~(((below > -1e-12) & (gradient <= 0)) | ((above < 1e-12) & (gradient >= 0)))
+    step = np.zeros(len(gradient))
+    for _ in range(np.count_nonzero(free)):
+        if free.all():
+            change = _solve(curvature, gradient)
+        else:
+            change = np.zeros(len(step))
+            change[free] = _solve(curvature[free][:, free], (gradient - curvature @ step)[free])
+        trial = step + change
+        if ((trial >= below - 1e-12) & (trial <= above + 1e-12)).all():
+            return trial
+        room = np.where(change != 0, (np.where(change > 0, above, below) - step) / change, np.inf)
+        blocked = room.argmin()
+        step += min(max(room[blocked], 0), 1) * change
+        free[blocked] = False
+        if gradient @ step < 0:
+            break
+    return step
+
+
+def _damped_step(
+    gradient: Array, curvature: Array, below: Array, above: Array, radius: float
+) -> Array:
+    """A Levenberg step no longer than `radius`: it shortens the flat directions first."""
+    damping = 1e-4 * np.abs(gradient).max() / radius
+    while True:
+        step = _newton_step(gradient, curvature + damping * np.eye(len(gradient)), below, above)
+        length = np.abs(step).max()
+        if not length > 2 * radius:
+            return step * min(1, radius / max(length, 1e-300))
+        damping *= 8
+
+
+def _solve(curvature: Array, gradient: Array) -> Array:
+    """Newton's step, going uphill also where the function is not concave."""
+    _, step, failed = lapack.dposv(curvature, gradient)
+    if not failed:
+        return step
+    values, vectors = np.linalg.eigh(curvature)
+    return vectors @ (
+        gradient @ vectors / np.maximum(np.abs(values), 1e-13 * abs(values[-1]) + 1e-12)
+    )
+
+
+def _update(curvature: Array, step: Array, fall: Array) -> Array:
+    """Powell's damped BFGS update, which keeps the matrix positive definite."""
+    expected = curvature @ step
+    bend, seen = step @ expected, step @ fall
+    if not bend > 0:
+        return curvature
+    if seen < 0.2 * bend:
+        share = 0.8 * bend / (bend - seen)
+        fall, seen = share * fall + (1 - share) * expected, 0.2 * bend
+    return curvature + fall[:, None] * (fall / seen) - expected[:, None] * (expected / bend)

@@ -1,0 +1,290 @@
+"""Many integrals over a probability a in (0, 1) at once, in log space.
+
+In the normal score x of a, a smooth integrand falls off like a bell, and the trapezoid rule
+converges geometrically. Each integral has its own window of x, which moves and narrows until it
+holds the mass, and as many nodes as it takes for the integrand's high frequencies to vanish.
+Where an integrand has kinks, (0, 1) is cut there and each piece gets a normal score of its own.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.special import log1mexp, normal_logpdf
+from frontierfit.parameters import Array
+
+#: Values held at once, so that the arrays stay in the processor's cache.
+CHUNK = 16_000
+_MOST_UNCUT = 200
+_MOST_ROUNDS = 24
+_FARTHEST_SCORE = 1e5
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How hard the adaptive rule works."""
+
+    #: The largest amplitude left at 0.8 of the grid's highest frequency. The rule's error is the
+    #: amplitude at 2.5 times that frequency: for a smooth integrand, this to a power of 2.5 to 6.
+    ripple: float
+    #: How far below its peak, in logs, the integrand is negligible.
+    depth: float
+    nodes: int
+    most_nodes: int
+
+
+ROUGH = Precision(ripple=2e-2, depth=11.0, nodes=20, most_nodes=260)
+FINE = Precision(ripple=1e-4, depth=20.0, nodes=36, most_nodes=700)
+EXACT = Precision(ripple=1e-7, depth=27.0, nodes=56, most_nodes=4000)
+
+
+class Values(Protocol):
+    """An integrand on some nodes: exp(log), times a factor that may be negative if it has one."""
+
+    log: Array
+    factor: Array | None
+
+
+V = TypeVar("V", bound=Values)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Equally spaced nodes in a window of each piece. Arrays are (integrals or 1, pieces, 1)."""
+
+    low: Array
+    high: Array
+    size: int
+    #: The pieces' ends, (integrals, pieces + 1, 1), or None for the whole of (0, 1).
+    ends: Probability | None = None
+
+    @property
+    def spacing(self) -> Array:
+        return (self.high - self.low) / (self.size - 1)
+
+    def take(self, which: Array) -> "Grid":
+        low, high = (x if len(x) == 1 else x[which] for x in (self.low, self.high))
+        return Grid(low, high, self.size, None if self.ends is None else self.ends[which])
+
+    def nodes(self) -> tuple[Probability, Array]:
+        """The nodes and their log weights, (integrals or 1, pieces * size)."""
+        x = self.low + self.spacing * np.arange(self.size)
+        log_weights = normal_logpdf(x) + np.log(self.spacing)
+        if self.ends is None:
+            return Probability.from_score(x[:, 0]), log_weights[:, 0]
+        a, log_width = self.locate(x)
+        log_weights = log_weights + log_width
+        flat = (len(log_weights), -1)
+        nodes = Probability.from_logs(a.log_lower.reshape(flat), a.log_upper.reshape(flat))
+        return nodes, log_weights.reshape(flat)
+
+    def locate(self, x: Array) -> tuple[Probability, Array]:
+        """The probability at the score x of each piece, and the log of the piece's width."""
+        within = Probability.from_score(x)
+        if self.ends is None:
+            return within, 0.0
+        start, end = self.ends[:, :-1], self.ends[:, 1:]
+        log_width = np.where(
+            end.lower < 0.5,
+            end.log_lower + log1mexp(np.fmin(start.log_lower - end.log_lower, 0)),
+            start.log_upper + log1mexp(np.fmin(end.log_upper - start.log_upper, 0)),
+        )
+        lower = np.logaddexp(start.log_lower, log_width + within.log_lower)
+        upper = np.logaddexp(end.log_upper, log_width + within.log_upper)
+        # The larger tail is a sum near 1, which has lost the digits that the smaller one keeps.
+        nearer = np.minimum(lower, upper)
+        farther = np.log1p(-np.exp(nearer))
+        below = lower < upper
+        a = Probability.from_logs(
+            np.where(below, nearer, farther), np.where(below, farther, nearer)
+        )
+        return a, log_width
+
+
+@dataclass
+class Batch(Generic[V]):
+    """Some integrals, worked out. A later batch that holds one of them again supersedes this."""
+
+    which: Array
+    nodes: Probability
+    values: V
+    log_integral: Array
+    #: Each node's share of its integral.
+    shares: Array
+    grid: Grid | None = None
+
+
+def weigh(which: Array, nodes: Probability, values: V, log_weights: Array) -> Batch[V]:
+    """Sum an integrand over given nodes."""
+    log_terms = np.fmax(values.log + log_weights, -np.inf)
+    peak = np.maximum(log_terms.max(axis=1, keepdims=True), -1e300)
+    terms = np.exp(log_terms - peak)
+    if values.factor is not None:
+        terms = terms * values.factor
+    total = terms.sum(axis=1, keepdims=True)
+    log_integral = (peak + np.log(np.fmax(total, 0)))[:, 0]
+    return Batch(which, nodes, values, log_integral, terms / total)
+
+
+def integrate(
+    integrand: Callable[[Array, Probability], V],
+    count: int,
+    precision: Precision,
+    cuts: Callable[[Array], Array] | None = None,
+    kinked: bool = False,
+    cost: float = 1.0,
+) -> Iterator[Batch[V]]:
+    """Work out `count` integrals. `integrand(which, a)` evaluates those numbered `which`.
+
+    `cuts(which)` gives the normal scores at which they may bend sharply. These are used from the
+    start if `kinked`, and otherwise for integrals that prove hard. `cost` is the number of values
+    that the integrand holds for each node.
+    """
+    reach = np.full((1, 1, 1), np.sqrt(2 * precision.depth) + 0.4)
+    first = Grid(-reach, reach + 0.8, precision.nodes)
+
+    def cut(which: Array) -> Grid:
+        assert cuts is not None
+        scores = np.sort(cuts(which), axis=1)
+        edge = np.full((len(which), 1), np.inf)
+        return replace(
+            first, ends=Probability.from_score(np.hstack([-edge, scores, edge])[..., None])
+        )
+
+    everything = np.arange(count)
+    pending = [(everything, cut(everything) if kinked and cuts else first, 0)]
+    while pending:
+        which, grid, rounds = pending.pop()
+        pieces = 1 if grid.ends is None else grid.ends.score.shape[1] - 1
+        most = max(1, int(CHUNK / (cost * pieces * grid.size)))
+        if len(which) > 1.5 * most:
+            parts = (slice(start, start + most) for start in range(0, len(which), most))
+            pending += [(which[part], grid.take(part), rounds) for part in parts]
+            continue
+        nodes, log_weights = grid.nodes()
+        values = integrand(which, nodes)
+        batch = weigh(which, nodes, values, log_weights)
+        batch.grid = grid
+        shares = batch.shares.reshape(len(which), pieces, grid.size)
+        ripple, spills = _inspect(shares, precision)
+        unsettled = spills | (ripple > precision.ripple)
+        if grid.size >= precision.most_nodes:
+            unsettled = spills
+        failures = np.count_nonzero(unsettled) if rounds < _MOST_ROUNDS else 0
+        if failures <= 0.3 * len(which):
+            yield batch
+            if not failures:
+                continue
+        else:
+            unsettled = slice(None)
+        log_terms = (values.log + log_weights).reshape(shares.shape)[unsettled]
+        grid = _refine(grid.take(unsettled), log_terms, ripple[unsettled], precision)
+        which = which[unsettled]
+        if cuts and grid.ends is None and grid.size > _MOST_UNCUT and cost == 1:
+            grid = cut(which)
+        pending.append((which, grid, rounds + 1))
+
+
+@cache
+def _wave(size: int) -> Array:
+    angle = 0.8 * np.pi * np.arange(size)
+    return np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _inspect(shares: Array, precision: Precision) -> tuple[Array, Array]:
+    """Each integral's high-frequency amplitude, and whether mass spills out of its window."""
+    size = shares.shape[2]
+    wave = shares.reshape(-1, size) @ _wave(size)
+    ripple = np.hypot(wave[:, 0], wave[:, 1]).reshape(len(shares), -1).sum(axis=1)
+    edge = np.abs(shares[:, :, :: size - 1]).sum(axis=(1, 2))
+    return ripple, edge > np.exp(1 - precision.depth)
+
+
+def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -> Grid:
+    """The next grid: windows around the nodes that matter, and a spacing that should suffice."""
+    log_terms = np.fmax(log_terms, -1e300)
+    floor = log_terms.max(axis=(1, 2), keepdims=True) - precision.depth
+    matters = log_terms > floor
+    # A narrow second peak may hide between nodes: allow for the parabola through each summit.
+    rise = log_terms[..., 1:] - log_terms[..., :-1]
+    before, after = rise[..., :-1], rise[..., 1:]
+    matters[..., 1:-1] |= (before * after < 0) & (
+        log_terms[..., 1:-1] + (before - after) / 8 > floor
+    )
+    last_node = grid.size - 1
+    first = matters.argmax(axis=2)[..., None]
+    last = last_node - matters[..., ::-1].argmax(axis=2)[..., None]
+    # A window grows by a little if only its tail spills, and by much if the peak is outside.
+    growth = (
+        0.15 * last_node * (1 + 12 * ((log_terms[..., ::last_node] - floor) / precision.depth) ** 4)
+    )
+    start = first - np.where(matters[..., :1], growth[..., :1], 1)
+    end = last + np.where(matters[..., -1:], growth[..., 1:], 1)
+    shrink = np.clip(0.9 * np.log(np.fmax(ripple, 1e-300)) / np.log(precision.ripple), 0.35, 2.0)
+    used = matters.any(axis=2, keepdims=True)
+    needed = ((end - start) * used).max(axis=(1, 2)) / shrink + 1
+    # The hardest tenth may take another round rather than make all the others pay.
+    rank = int(0.9 * len(needed)) if len(needed) > 100 else len(needed) - 1
+    size = np.clip(np.partition(needed, rank)[rank], precision.nodes, precision.most_nodes)
+    low, high = (
+        grid.low + grid.spacing * np.where(used, x, y) for x, y in ((start, 0), (end, last_node))
+    )
+    return Grid(
+        np.maximum(low, -_FARTHEST_SCORE),
+        np.minimum(high, _FARTHEST_SCORE),
+        int(np.ceil(size)),
+        grid.ends,
+    )
+
+
+def quantiles(batch: Batch[V], levels: Array) -> Probability:
+    """Quantiles, (integrals, levels), of the distributions that the integrands are densities of."""
+    grid = batch.grid
+    assert grid is not None
+    count = len(batch.which)
+    shares = batch.shares.reshape(count, -1, grid.size)
+    # The samples are band-limited, so Fourier series integrate and interpolate them exactly.
+    finer = 4
+    size = 2 ** int(np.ceil(np.log2(grid.size + 1)))
+    spectrum = np.fft.rfft(shares, size)[..., :-1]
+    frequency = 2j * np.pi * np.arange(1, size // 2) / size
+    integrated = np.zeros_like(spectrum)
+    integrated[..., 1:] = spectrum[..., 1:] / frequency
+    points = finer * (grid.size - 1) + 1
+    density = np.fft.irfft(spectrum, finer * size)[..., :points]
+    swing = finer * np.fft.irfft(integrated, finer * size)[..., :points]
+    mass = spectrum[..., :1].real
+    cumulative = swing - swing[..., :1] + mass * np.arange(points) / (finer * size)
+    cumulative = (cumulative + np.cumsum(mass, axis=1) - mass).reshape(count, -1)
+    density = density.reshape(count, -1)
+
+    rows = np.arange(count)[:, None]
+    ranked = np.maximum.accumulate(np.nan_to_num(cumulative), axis=1).clip(0, 1) + 2 * rows
+    cell = np.searchsorted(ranked.ravel(), levels + 2 * rows) - rows * ranked.shape[1] - 1
+    cell = cell.clip(0, ranked.shape[1] - 2)
+    gap, rise = levels - cumulative[rows, cell], cumulative[rows, cell + 1] - cumulative[rows, cell]
+    left, right = density[rows, cell], density[rows, cell + 1]
+    square, cube = 3 * rise - 2 * left - right, left + right - 2 * rise
+    part = gap / rise
+    for _ in range(3):  # Newton's steps on the cell's Hermite cubic
+        miss = part * (left + part * (square + part * cube)) - gap
+        part = np.fmin(np.fmax(part - miss / (left + part * (2 * square + 3 * part * cube)), 0), 1)
+    piece, place = np.divmod(cell, points)
+    a, _ = grid.locate(grid.low + grid.spacing * ((place + part) / finer)[:, None, :])
+    return a[rows, piece, np.arange(len(levels))]
+
+
+@cache
+def normal_rule(reach: float) -> tuple[Probability, Array]:
+    """Fixed nodes and weights for a mean over a uniform: Gauss panels in its normal score."""
+    breaks = np.array([0, 0.3, 1, 2, 3, 4, 5.5, 7, 9, 12, 16, 21, 26, 31, 36])
+    breaks = breaks[breaks <= reach]
+    x, weights = np.polynomial.legendre.leggauss(9)
+    half = np.diff(breaks)[:, None] / 2
+    x, weights = (breaks[:-1, None] + half * (1 + x)).ravel(), (half * weights).ravel()
+    x, weights = np.r_[-x[::-1], x], np.r_[weights[::-1], weights]
+    return Probability.from_score(x), weights * np.exp(normal_logpdf(x))

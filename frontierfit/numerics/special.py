@@ -1,0 +1,59 @@
+"""Elementary functions that keep their precision in the tails."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from frontierfit.parameters import Array
+
+LOG_2 = math.log(2)
+LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
+TINY = 1e-305
+
+#: Decorates an entry point. Overflow and log(0) are routine in the tails, and are dealt with.
+quiet = np.errstate(all="ignore")
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + exp(x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def log1mexp(x: Array) -> Array:
+    """log(1 - exp(x)) for x <= 0."""
+    return np.where(x > -LOG_2, np.log(np.maximum(-np.expm1(x), TINY)), np.log1p(-np.exp(x)))
+
+
+def normal_logpdf(x: Array) -> Array:
+    return -0.5 * x * x - LOG_SQRT_2PI
+
+
+def log_mills(r: Array) -> Array:
+    """log(Φ(r) / φ(r)), which is the log of the integral of exp(r t - t²/2) over t > 0."""
+    # erfcx overflows beyond 37, and Φ is 1 to the last bit long before.
+    near = np.minimum(r, 20.0)
+    scaled = math.sqrt(math.pi / 2) * special.erfcx(near * -math.sqrt(0.5))
+    return np.log(scaled) + 0.5 * (r - near) * (r + near)
+
+
+def truncated_moments(r: Array, log_mass: Array) -> tuple[Array, Array, Array, Array]:
+    """Mean, and the central moments 2, 3 and 4, of N(r, 1) cut at 0. `log_mass` is log_mills(r)."""
+    r = np.atleast_1d(r)
+    hazard = np.exp(-log_mass)
+    mean = r + hazard
+    variance = 1 - hazard * mean
+    third = hazard * (mean * mean - variance)
+    fourth = 3 * variance - hazard * (mean * mean * mean + third)
+    if r.min() < -10:
+        # The sums above cancel here. Ratios of successive raw moments obey a continued fraction.
+        far = r < -10
+        depth, ratios = -r[far], [0.0]
+        for order in range(20, 0, -1):
+            ratios.append(order / (depth + ratios[-1]))
+        first, second, cubic, quartic = np.cumprod(ratios[:-5:-1], axis=0)
+        mean[far] = first
+        variance[far] = second - first**2
+        third[far] = cubic - 3 * first * second + 2 * first**3
+        fourth[far] = quartic - 4 * first * cubic + 6 * first**2 * second - 3 * first**4
+    return mean, variance, third, fourth
