@@ -1,0 +1,18 @@
+"""The contracts for copulas, noises and inefficiencies, the built-in ones, and their registry."""
+
+from frontierfit.families.copula import Copula
+from frontierfit.families.copulas.constructions import Folded, Rotated
+from frontierfit.families.hooks import hookimpl
+from frontierfit.families.marginal import Inefficiency, Noise
+from frontierfit.families.registry import available, family
+
+__all__ = [
+    "Copula",
+    "Folded",
+    "Inefficiency",
+    "Noise",
+    "Rotated",
+    "available",
+    "family",
+    "hookimpl",
+]

@@ -1,0 +1,158 @@
+"""Families by name. Plugins load on first use, and a broken one harms only itself."""
+
+import re
+import warnings
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+import pandas as pd
+import pluggy
+
+from frontierfit.errors import FrontierError, FrontierWarning, unknown
+from frontierfit.families import builtin, hooks
+from frontierfit.families.base import Family
+from frontierfit.families.copula import Copula
+from frontierfit.families.copulas.constructions import Folded, Rotated
+from frontierfit.families.marginal import Inefficiency, Noise
+from frontierfit.numerics.special import quiet
+
+_KINDS: dict[str, tuple[type[Family], str]] = {
+    "copula": (Copula, "frontierfit_copulas"),
+    "noise": (Noise, "frontierfit_noises"),
+    "inefficiency": (Inefficiency, "frontierfit_inefficiencies"),
+}
+
+
+class Registry:
+    """The families of some plugins, with the package that owns each."""
+
+    def __init__(self) -> None:
+        self.manager = pluggy.PluginManager("frontierfit")
+        self.manager.add_hookspecs(hooks)
+        self.families: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
+        self.owners: dict[tuple[str, str], str] = {}
+        self.problems: list[str] = []
+        self.add(builtin, "frontierfit")
+
+    def add(self, plugin: object, owner: str) -> None:
+        """Take in a module or object with hook implementations."""
+        self.manager.register(plugin)
+        others = [other for other in self.manager.get_plugins() if other is not plugin]
+        for kind, (_, hook) in _KINDS.items():
+            for offered in self.manager.subset_hook_caller(hook, others)():
+                for each in offered:
+                    try:
+                        self._add_family(kind, each, owner)
+                    except FrontierError as error:
+                        self.report(f"A {kind} from {owner} was left out. {error}")
+
+    def _add_family(self, kind: str, each: Any, owner: str) -> None:
+        name = _validated(kind, each).name
+        if self.find(kind, name) is not None:
+            first = self.owners.get((kind, name), "frontierfit")
+            raise FrontierError(f"The name {name!r} that {owner} asks for belongs to {first}.")
+        self.families[kind][name], self.owners[kind, name] = each, owner
+
+    def report(self, problem: str) -> None:
+        self.problems.append(problem)
+        warnings.warn(problem, FrontierWarning, stacklevel=2)
+
+    def find(self, kind: str, name: str) -> Any:
+        """The family with this name, which for a copula may ask for folding and rotation."""
+        found = self.families[kind].get(name)
+        if found is not None or kind != "copula":
+            return found
+        if name.startswith("folded_") and (base := self.find(kind, name.removeprefix("folded_"))):
+            return _derived(Folded, base)
+        turn = re.fullmatch(r"(.+)(90|180|270)", name)
+        if turn and turn[1] in self.families[kind]:
+            return _derived(Rotated, self.families[kind][turn[1]], int(turn[2]))
+        return None
+
+
+@cache
+def _derived(construction: Any, *arguments: Any) -> Copula:
+    return construction(*arguments)
+
+
+@cache
+def registry() -> Registry:
+    """The built-in families and those of every installed plugin."""
+    loaded = Registry()
+    for point in sorted(entry_points(group="frontierfit"), key=lambda point: point.name):
+        owner = point.dist.name if point.dist else point.name
+        try:
+            loaded.add(point.load(), owner)
+        except Exception as error:  # a plugin can fail in any way
+            loaded.report(f"The plugin {owner} failed to load: {type(error).__name__}: {error}")
+    return loaded
+
+
+def _validated(kind: str, given: Any) -> Any:
+    contract = _KINDS[kind][0]
+    if not isinstance(given, contract):
+        raise FrontierError(
+            f"The {kind} must be a name or an instance of frontierfit.{contract.__name__}, not {given!r}."
+        )
+    given.validate()
+    return given
+
+
+def family(kind: str, given: str | Family) -> Any:
+    """The family of this kind ("copula", "noise" or "inefficiency") with the given name.
+
+    A family given as an object is checked and returned.
+
+    Examples
+    --------
+    >>> family("copula", "clayton90").tau(2.0)
+    -0.5
+    """
+    if kind not in _KINDS:
+        raise FrontierError(unknown("kind of family", kind, _KINDS))
+    if not isinstance(given, str):
+        return _validated(kind, given)
+    loaded = registry()
+    found = loaded.find(kind, given)
+    if found is None:
+        names = list(loaded.families[kind])
+        if kind == "copula" and re.search(r"^fold|\d$", given):
+            names += [
+                each
+                for name in names
+                for each in (f"folded_{name}", f"{name}90", f"{name}180", f"{name}270")
+            ]
+        raise FrontierError(" ".join([unknown(kind, given, names), *loaded.problems]))
+    return found
+
+
+@quiet
+def available() -> pd.DataFrame:
+    """Every registered family, with its parameters, its package and, for a copula, tau's range.
+
+    Any copula can also be rotated (`clayton90`) or folded (`folded_frank`) by name.
+
+    Examples
+    --------
+    >>> available().query("kind == 'noise'")["name"].tolist()[:3]
+    ['normal', 'logistic', 'laplace']
+    """
+    loaded, rows = registry(), []
+    for kind, families in loaded.families.items():
+        for name, each in families.items():
+            ranges = [f"{parameter.name} {parameter.range_text}" for parameter in each.parameters]
+            row = {"kind": kind, "name": name}
+            row["parameters"] = ", ".join(
+                ranges if kind == "copula" else [each.scale_name, *ranges]
+            )
+            try:
+                taus = each.tau_range if kind == "copula" else (float("nan"),) * 2
+            except Exception as error:  # a plugin can fail in any way
+                warnings.warn(
+                    f"The copula {name!r} is broken: {error}", FrontierWarning, stacklevel=2
+                )
+                taus = (float("nan"),) * 2
+            row |= {"tau_min": round(taus[0], 3) + 0.0, "tau_max": round(taus[1], 3) + 0.0}
+            rows.append(row | {"package": loaded.owners[kind, name]})
+    return pd.DataFrame(rows)
