@@ -1,0 +1,1 @@
+"""The convolution and the vine, assembled from whichever families are chosen."""

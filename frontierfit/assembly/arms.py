@@ -1,0 +1,89 @@
+"""An arm of the vine rooted at u: one error, with its marginal and its copula with u."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from frontierfit.families import Copula, Noise
+from frontierfit.families.copulas import INDEPENDENCE
+from frontierfit.numerics.probability import Probability
+from frontierfit.parameters import Array, Parameter
+
+
+@dataclass(frozen=True)
+class Arm:
+    """The noise v, or with a `label` the error of one of a system's equations."""
+
+    marginal: Noise
+    copula: Copula
+    label: str | None = None
+
+    @property
+    def dependent(self) -> bool:
+        return type(self.copula) is not type(INDEPENDENCE)
+
+    @cached_property
+    def residual(self) -> str:
+        return "e" if self.label is None else f"w.{self.label}"
+
+    @cached_property
+    def scale(self) -> str:
+        return self._name("sigma_v")
+
+    @cached_property
+    def shapes(self) -> dict[str, Parameter]:
+        return {self._name(each.name): each for each in self.marginal.parameters}
+
+    @cached_property
+    def dependence(self) -> dict[str, Parameter]:
+        return {self._name(each.name): each for each in self.copula.searched_parameters}
+
+    @property
+    def kinked(self) -> bool:
+        return self.marginal.kinked or (self.dependent and self.copula.kinked)
+
+    def _name(self, name: str) -> str:
+        return name if self.label is None else f"{name.removesuffix('_v')}.{self.label}"
+
+
+class Term:
+    """An arm on some nodes: `a` is F(u), and `z` the error over its scale. All parts are lazy."""
+
+    def __init__(self, arm: Arm, a: Probability, z: Array, values: Mapping[str, Array]) -> None:
+        self.arm, self.a, self.z, self.values = arm, a, z, values
+        self.shapes = [values[name] for name in arm.shapes]
+        self.theta = [values[name] for name in arm.dependence]
+
+    def moved(self, step: Array) -> "Term":
+        return Term(self.arm, self.a, self.z + step, self.values)
+
+    def changed(self, name: str, step: Array) -> "Term":
+        """This term with one parameter changed."""
+        term = Term(self.arm, self.a, self.z, {**self.values, name: self.values[name] + step})
+        if name in self.arm.dependence:
+            term.b, term.log_marginal = self.b, self.log_marginal
+        return term
+
+    @cached_property
+    def log_marginal(self) -> Array:
+        return self.arm.marginal.logpdf(self.z, *self.shapes)
+
+    @cached_property
+    def b(self) -> Probability:
+        return self.arm.marginal.quick_tails(self.z, *self.shapes)
+
+    @cached_property
+    def log_copula(self) -> Array:
+        return (
+            self.arm.copula.log_density(self.a, self.b, *self.theta) if self.arm.dependent else 0.0
+        )
+
+    @cached_property
+    def log(self) -> Array:
+        """The log density of z given u."""
+        return self.log_marginal + self.log_copula if self.arm.dependent else self.log_marginal
+
+    @cached_property
+    def score(self) -> Array:
+        """The normal score of z given u."""
+        return self.arm.copula.conditional(self.a, self.b, *self.theta).score

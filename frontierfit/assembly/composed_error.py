@@ -1,0 +1,151 @@
+"""The distribution of e = v - u, or v + u for a cost frontier."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.assembly.arms import Arm
+from frontierfit.assembly.closed_form import ClosedForm, has_closed_form
+from frontierfit.assembly.convolution import Integrand, batches, convolve, through_table
+from frontierfit.assembly.law import Law, Rows
+from frontierfit.assembly.moments import composed_moments
+from frontierfit.assembly.posterior import interval_levels, score_frame, summarise
+from frontierfit.errors import FrontierError, unknown
+from frontierfit.families import Copula, Inefficiency, Noise, family
+from frontierfit.numerics.quadrature import EXACT
+from frontierfit.numerics.special import quiet
+from frontierfit.parameters import Array
+
+
+class _Cumulative(Integrand):
+    """P(V <= e + s u | u), whose mean over u is the cdf of e."""
+
+    def _join(self) -> None:
+        (term,) = self.terms
+        self.log = term.arm.copula.conditional(term.a, term.b, *term.theta).log_lower
+        self.factor = None
+
+
+class ComposedError:
+    """The composed error of any noise, inefficiency and copula.
+
+    Parameters
+    ----------
+    noise, inefficiency, copula
+        Families, by name or as objects.
+    cost
+        Whether e = v + u rather than v - u.
+    **params
+        `sigma_u`, `sigma_v` and the families' own parameters.
+
+    Examples
+    --------
+    >>> error = ComposedError(
+    ...     noise="genlogistic", inefficiency="exponential", copula="fgm",
+    ...     sigma_u=0.3, sigma_v=0.15, alpha_v=2.5, theta=0.6,
+    ... )
+    >>> print(error.pdf(-0.2).round(8))
+    1.54474333
+    >>> print(error.efficiency(-0.2)["te"].item())  # doctest: +ELLIPSIS
+    0.8499903...
+    """
+
+    @quiet
+    def __init__(
+        self,
+        noise: str | Noise = "normal",
+        inefficiency: str | Inefficiency = "halfnormal",
+        copula: str | Copula = "independence",
+        cost: bool = False,
+        **params: float,
+    ) -> None:
+        arm = Arm(family("noise", noise), family("copula", copula))
+        self.law = Law(family("inefficiency", inefficiency), (arm,), cost)
+        expected = self.law.parameters
+        for name in params.keys() - expected.keys():
+            raise FrontierError(unknown("parameter", name, expected))
+        if missing := [name for name in expected if name not in params]:
+            raise FrontierError(f"Give a value for {', '.join(missing)}.")
+        for name, parameter in expected.items():
+            if not isinstance(params[name], int | float | np.number):
+                raise FrontierError(f"{name} must be one number, not {params[name]!r}.")
+            parameter.check(params[name], name)
+        self.params = {name: float(params[name]) for name in expected}
+        self._values = {
+            name: value / self.params["sigma_u"] if expected[name].in_units else value
+            for name, value in self.params.items()
+        }
+
+    def __repr__(self) -> str:
+        law = self.law
+        options = {"noise": law.noise.marginal.name, "inefficiency": law.inefficiency.name}
+        given = options | {"copula": law.noise.copula.name, "cost": law.cost} | self.params
+        return f"ComposedError({', '.join(f'{name}={value!r}' for name, value in given.items())})"
+
+    def _where_finite(self, function: Callable[[Rows], Array], e: Array, otherwise: Array) -> Array:
+        finite = np.isfinite(e)
+        result = np.array(otherwise, dtype=float)
+        if finite.any():
+            result[finite] = function(Rows({**self._values, "e": e[finite]}))
+        return result[()]
+
+    @quiet
+    def logpdf(self, e: Array) -> Array:
+        """The log of the density."""
+
+        def log_density(rows: Rows) -> Array:
+            if has_closed_form(self.law):
+                return ClosedForm(self.law, rows).evaluate().log
+            return convolve(self.law, rows, EXACT).log
+
+        e = np.asarray(e, dtype=float)
+        return self._where_finite(log_density, e, -np.abs(e))
+
+    @quiet
+    def pdf(self, e: Array) -> Array:
+        """The density."""
+        return np.exp(self.logpdf(e))
+
+    @quiet
+    def cdf(self, e: Array) -> Array:
+        """The distribution function."""
+
+        def log_cdf(rows: Rows) -> Array:
+            found = np.empty((rows.count, 1))
+            for batch in batches(self.law, rows, EXACT, _Cumulative):
+                found[batch.which, 0] = batch.log_integral
+            return found
+
+        e = np.asarray(e, dtype=float)
+        logs = self._where_finite(
+            lambda rows: through_table(log_cdf, self.law, rows, EXACT)[:, 0], e, e
+        )
+        return np.exp(np.minimum(logs, 0))
+
+    @quiet
+    def rvs(self, size: int = 1, seed: Any = None, parts: bool = False) -> Array:
+        """Draws of e, or with `parts` a frame of `u`, `v` and `e`."""
+        drawn = self.law.draw(
+            Rows({**self._values, "e": np.zeros(size)}), np.random.default_rng(seed)
+        )
+        return pd.DataFrame(drawn)[["u", "v", "e"]] if parts else drawn["e"]
+
+    @quiet
+    def moments(self) -> pd.Series:
+        """`mean`, `variance`, `skewness`, and the third central moment `m3` with its three parts."""
+        found = composed_moments(self.law, self._values)
+        found["m3"] = found.pop("total")
+        return pd.Series(found | {"skewness": found["m3"] / found["variance"] ** 1.5})
+
+    @quiet
+    def efficiency(self, e: Array, level: float = 0.95) -> pd.DataFrame:
+        """Scores given each e, with the columns of `Result.efficiency`."""
+        index, levels = e.index if isinstance(e, pd.Series) else None, interval_levels(level)
+        e = np.ravel(np.asarray(e, dtype=float))
+        empty = np.full((len(e), 5), np.nan)
+        summary = self._where_finite(
+            lambda rows: summarise(self.law, rows, levels, mode=True), e, empty
+        )
+        return score_frame(summary, index)

@@ -1,0 +1,219 @@
+"""The one integral over u behind cross-sections, panels and systems, and its derivatives.
+
+The variable of integration is a = F(u). With the nodes held there, the parameters of u act only
+through the noise's argument, and every derivative is a posterior mean over the same nodes.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from frontierfit.assembly.arms import Term
+from frontierfit.assembly.law import Law, Rows
+from frontierfit.assembly.rules import Laguerre, Simulation
+from frontierfit.numerics.interpolation import tabulate
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import (
+    CHUNK,
+    EXACT,
+    FINE,
+    ROUGH,
+    Batch,
+    Precision,
+    integrate,
+    weigh,
+)
+from frontierfit.parameters import Array
+
+Rule: TypeAlias = Precision | Laguerre | Simulation
+
+_STEP = 2e-7
+#: A table's least number of cells, and its tolerance in the log density.
+_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (26, 3e-5), FINE: (64, 3e-8), EXACT: (128, 2e-9)}
+#: Each period adds a kink to a firm's integrand. Past this many they are slight, and left uncut.
+_MOST_CUTS = 24
+
+
+@dataclass
+class Evaluation:
+    """Each unit's log density, and its derivatives row by row. Those in scales are in their logs."""
+
+    log: Array
+    first: dict[str, Array] = field(default_factory=dict)
+    #: Where known, the Hessian is `second` within rows plus, for each of `factors`, the outer
+    #: product of its sum over the unit's rows.
+    second: dict[tuple[str, str], Array] = field(default_factory=dict)
+    factors: list[dict[str, Array]] = field(default_factory=list)
+
+
+class Integrand:
+    """The density of the standardised errors given u, for some units at the nodes `a`."""
+
+    def __init__(self, law: Law, rows: Rows, units: Array, a: Probability) -> None:
+        self.law, self.a = law, a
+        self.positions, self.rows = rows.columns(units)
+        values = self.rows.values
+        self.shapes = {name: self.rows.first(values[name]) for name in law.shapes}
+        self.t = law.inefficiency.quick_quantile(a, *self.shapes.values())
+        if self.rows.starts is not None and len(a.score) > 1:
+            a = a[self.rows.spread(np.arange(len(units)))]
+        self.stretch = law.sign * values["sigma_u"] / values["sigma_v"]
+        self.shift = self.stretch * self.by_row(self.t)
+        errors = [values[arm.residual] / values[arm.scale] for arm in law.arms]
+        errors[0] = errors[0] + self.shift
+        self.terms = [Term(arm, a, z, values) for arm, z in zip(law.arms, errors, strict=True)]
+        self._join()
+
+    def _join(self) -> None:
+        correlations = {
+            edge: self.rows.values[name] for name, edge in self.law.correlations.items()
+        }
+        self.joint = self.law.structure(self.terms, correlations, self.t)
+        self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
+
+    def by_row(self, by_unit: Array) -> Array:
+        return by_unit if len(by_unit) == 1 else self.rows.spread(by_unit)
+
+    def derivatives(self, shares: Array) -> dict[str, Array]:
+        """The derivatives of the log integral, given each node's share of it."""
+        law, values, shares = self.law, self.rows.values, self.by_row(shares)
+        counted = np.abs(shares) > 1e-30
+
+        def weighted(change: Array) -> Array:
+            # A node that does not count may hold the difference of two infinities.
+            return np.where(counted, shares * change, 0)
+
+        def total(by_node: Array) -> Array:
+            return by_node.sum(axis=1, keepdims=True)
+
+        found = {}
+        for place, term in enumerate(self.terms):
+            arm = term.arm
+            pull = weighted(self.joint.change_in_term(place, term.moved(_STEP))) / _STEP
+            found[arm.residual] = total(pull) / values[arm.scale]
+            found[arm.scale] = -1 - total(pull * term.z)
+            for name, parameter in (arm.shapes | arm.dependence).items():
+                step = parameter.step(values[name], 5 * _STEP)
+                change = self.joint.change_in_term(place, term.changed(name, step))
+                found[name] = total(weighted(change)) / step
+            if place == 0:
+                found["sigma_u"] = total(pull * self.shift)
+                for name in law.shapes:
+                    found[name] = (
+                        total(pull * self.by_row(self._quantile_slope(name))) * self.stretch
+                    )
+        for name, edge in law.correlations.items():
+            found[name] = total(weighted(self.joint.change_in_correlation(edge, _STEP))) / _STEP
+        return found
+
+    def _quantile_slope(self, name: str) -> Array:
+        step = self.law.shapes[name].step(self.shapes[name], _STEP)
+        shapes = {**self.shapes, name: self.shapes[name] + step}
+        return (self.law.inefficiency.quick_quantile(self.a, *shapes.values()) - self.t) / step
+
+
+def batches(
+    law: Law, rows: Rows, rule: Rule, integrand: type[Integrand] = Integrand
+) -> Iterator[Batch[Integrand]]:
+    """Integrate over u for every unit."""
+    periods = rows.count / rows.units
+
+    def build(units: Array, a: Probability) -> Integrand:
+        return integrand(law, rows, units, a)
+
+    if not isinstance(rule, Precision):
+        count = min(rows.units, int(np.ceil(rows.count * rule.size / CHUNK)))
+        for units in np.array_split(np.arange(rows.units), count):
+            nodes, log_weights = rule.nodes(law, rows.columns(units)[1].values)
+            yield weigh(units, nodes, build(units, nodes), log_weights)
+    elif np.max(rows.sizes) <= _MOST_CUTS:
+        yield from integrate(build, rows.units, rule, _cuts(law, rows), law.noise.kinked, periods)
+    else:
+        rule = replace(rule, most_nodes=rule.most_nodes // 4) if law.noise.kinked else rule
+        yield from integrate(build, rows.units, rule, cost=periods)
+
+
+def _cuts(law: Law, rows: Rows) -> Callable[[Array], Array]:
+    """The normal scores of u at which a row's noise is at its kink, or at its centre."""
+
+    def cuts(units: Array) -> Array:
+        part, arm = rows.columns(units)[1], law.noise
+        values, centre = part.values, 0.0
+        if arm.dependent and arm.copula.kinked:
+            median = Probability.from_score(np.zeros((1, 1)))
+            centre = arm.marginal.quantile(median, *(values[name] for name in arm.shapes))
+        # A marginal's kink lies at 0 and a copula's at the median, which may differ.
+        places = [centre, 0.0] if arm.marginal.kinked and arm.shapes and arm.dependent else [centre]
+        t = np.hstack([values["sigma_v"] * z - values["e"] for z in places]) / (
+            law.sign * values["sigma_u"]
+        )
+        inside = (t > 0) & (t < law.inefficiency.support[1])
+        t = np.where(inside, t, min(1, law.inefficiency.support[1] / 2))
+        scores = law.inefficiency.tails(t, *(values[name] for name in law.shapes)).score
+        scores = np.clip(np.nan_to_num(scores), -30, 1e4)
+        if part.starts is None:
+            return scores
+        longest = np.max(rows.sizes)
+        return scores[part.starts[:, None] + np.arange(longest) % part.sizes[:, None]].reshape(
+            len(units), -1
+        )
+
+    return cuts
+
+
+def through_table(
+    function: Callable[[Rows], Array],
+    law: Law,
+    rows: Rows,
+    rule: Rule,
+    checked: int = 1,
+    slack: float = 1,
+) -> Array:
+    """`function(rows)`, interpolated in e where nothing else varies by row."""
+    values = rows.values
+    varying = sum(isinstance(value, np.ndarray) and value.ndim for value in values.values())
+    if varying > 1 or rows.starts is not None:
+        return function(rows)
+    cells, tolerance = _TABLES.get(rule, _TABLES[FINE])
+    scale = 3 * values["sigma_v"]
+    return tabulate(
+        lambda points: function(Rows({**values, "e": scale * np.sinh(points)})),
+        np.arcsinh(values["e"] / scale),
+        max(cells, int(np.sqrt(rows.count) / 2)),
+        slack * tolerance,
+        checked,
+    )
+
+
+def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Evaluation:
+    """Each unit's log density, by integration."""
+    names = list(rows.values) if derivatives else []
+
+    def columns(rows: Rows) -> Array:
+        found = np.empty((rows.count, 1 + len(names)))
+        for batch in batches(law, rows, rule):
+            integrand = batch.values
+            parts = [
+                integrand.by_row(batch.log_integral[:, None]) + np.zeros((integrand.rows.count, 1))
+            ]
+            if derivatives:
+                slopes = integrand.derivatives(batch.shares)
+                parts += [slopes[name] for name in names]
+            found[integrand.positions] = np.hstack(parts)
+        return found
+
+    found = through_table(columns, law, rows, rule)
+    log_scales = sum(np.log(rows.values[arm.scale]) for arm in law.arms)
+    result = Evaluation(rows.first(found[:, 0]) - rows.total(log_scales))
+    result.first = dict(zip(names, found.T[1:], strict=True))
+    if derivatives and isinstance(rule, Laguerre):
+        # Its nodes are fixed in u, so they move in a when the distribution of u changes.
+        for name in ("sigma_u", *law.shapes):
+            step = law.parameters[name].step(rows.values[name], 5 * _STEP)
+            moved = convolve(law, Rows({**rows.values, name: rows.values[name] + step}), rule)
+            result.first[name] = (moved.log - result.log) / (
+                5 * _STEP if name == "sigma_u" else step
+            )
+    return result

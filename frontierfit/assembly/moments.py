@@ -1,0 +1,64 @@
+"""Moments of the errors, by quadrature over their quantile functions."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from frontierfit.assembly.arms import Arm
+from frontierfit.assembly.law import Law
+from frontierfit.families.marginal import Marginal
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import normal_rule
+from frontierfit.parameters import Array
+
+
+def marginal_moments(family: Marginal, *shapes: Array) -> tuple[Array, Array, Array]:
+    """The mean, variance and third central moment at scale 1. One that diverges is inf or NaN."""
+    nodes, weights = normal_rule(21)
+    x = family.quantile(nodes, *(np.asarray(shape)[..., None] for shape in shapes))
+    mean = x @ weights
+    x = x - mean[..., None]
+
+    def converged(terms: Array, otherwise: float) -> Array:
+        sizes = np.abs(terms) * weights
+        return np.where(
+            sizes[..., 0] + sizes[..., -1] < 1e-6 * sizes.sum(axis=-1), terms @ weights, otherwise
+        )
+
+    return mean, converged(x * x, np.inf), converged(x * x * x, np.nan)
+
+
+def joint_grid(law: Law, arm: Arm, values: Mapping[str, float]) -> tuple[Array, Array, Array]:
+    """u and an arm's error on a grid over their joint distribution, and the grid's weights."""
+    nodes, weights = normal_rule(9)
+    a = nodes[:, None]
+    b: Probability = arm.copula.conditional_quantile(
+        a, nodes[None, :], *(values[name] for name in arm.dependence)
+    )
+    u = values["sigma_u"] * law.inefficiency.quantile(a, *(values[name] for name in law.shapes))
+    error = values[arm.scale] * arm.marginal.quick_quantile(
+        b, *(values[name] for name in arm.shapes)
+    )
+    return u, error, np.outer(weights, weights)
+
+
+def composed_moments(law: Law, values: Mapping[str, float]) -> dict[str, float]:
+    """The mean and variance of e, and the three parts of its third central moment."""
+    arm, sigma_u, sigma_v = law.noise, -law.sign * values["sigma_u"], values["sigma_v"]
+    mean, u2, u3 = marginal_moments(law.inefficiency, *(values[name] for name in law.shapes))
+    _, v2, v3 = marginal_moments(arm.marginal, *(values[name] for name in arm.shapes))
+    covariance = dependence = 0.0
+    if arm.dependent:
+        u, v, weights = joint_grid(law, arm, values)
+        u = -law.sign * u - sigma_u * mean
+        covariance = np.sum(weights * u * v)
+        dependence = 3 * np.sum(weights * u * v * (u + v)) if np.isfinite(u2 + v2) else np.nan
+    found = {
+        "mean": sigma_u * mean,
+        "variance": sigma_u**2 * u2 + sigma_v**2 * v2 + 2 * covariance,
+        "inefficiency": sigma_u**3 * u3,
+        "noise": sigma_v**3 * (v3 if abs(v3) > 1e-9 or np.isnan(v3) else 0.0),
+        "dependence": dependence,
+    }
+    found["total"] = found["inefficiency"] + found["noise"] + found["dependence"]
+    return {name: float(value) for name, value in found.items()}

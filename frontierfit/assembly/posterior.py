@@ -1,0 +1,99 @@
+"""The distribution of u given the residuals, and the efficiency scores that summarise it."""
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.assembly.closed_form import ClosedForm, has_closed_form
+from frontierfit.assembly.convolution import Integrand, batches, through_table
+from frontierfit.assembly.law import Law, Rows
+from frontierfit.errors import FrontierError
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import EXACT, Batch, Precision, quantiles
+from frontierfit.numerics.roots import golden_peak
+from frontierfit.parameters import Array
+
+#: The normal score of u below which the mode is taken to be at 0.
+_AT_ZERO = -5.2
+MEAN, TE, MODE, QUANTILES = 0, 1, 2, slice(3, None)
+
+
+def summarise(
+    law: Law, rows: Rows, levels: Array = (), mode: bool = False, precision: Precision = EXACT
+) -> Array:
+    """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
+    if has_closed_form(law):
+        return ClosedForm(law, rows).summarise(levels)
+    levels = np.asarray(levels, dtype=float)
+    columns = [
+        MEAN,
+        TE,
+        *[MODE] * mode,
+        *(range(3, 3 + len(levels)) if law.structure.proper else ()),
+    ]
+    # Tables are checked in absolute terms, so u is counted in its typical scale.
+    unit = np.mean(rows.values["sigma_v"])
+
+    def integrated(rows: Rows) -> Array:
+        found = np.empty((rows.count, len(columns)))
+        for batch in batches(law, rows, precision):
+            integrand = batch.values
+            scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
+            u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))
+            parts = [(shares * each).sum(axis=1, keepdims=True) for each in (u / unit, np.exp(-u))]
+            points = [_mode(law, rows, batch)] if mode else []
+            if len(columns) > 2 + mode:
+                a = quantiles(batch, levels)
+                points.append(law.inefficiency.quick_quantile(a, *integrand.shapes.values()))
+            parts += [scale / unit * integrand.by_row(t) + 0 * parts[0] for t in points]
+            found[integrand.positions] = np.hstack(parts)
+        return found
+
+    result = np.full((rows.count, 3 + len(levels)), np.nan)
+    found = through_table(integrated, law, rows, precision, checked=len(columns), slack=30)
+    result[:, columns] = found * np.where(np.equal(columns, TE), 1, unit)
+    return result
+
+
+def _mode(law: Law, rows: Rows, batch: Batch[Integrand]) -> Array:
+    """Each unit's mode of u / sigma_u, by a search between the best node's neighbours."""
+
+    def log_density(integrand: Integrand) -> Array:
+        log = integrand.log + law.inefficiency.logpdf(integrand.t, *integrand.shapes.values())
+        return np.fmax(log if integrand.factor is None else log + np.log(integrand.factor), -np.inf)
+
+    def at(score: Array) -> Integrand:
+        return Integrand(law, rows, batch.which, Probability.from_score(score))
+
+    heights = log_density(batch.values)
+    scores = np.broadcast_to(batch.nodes.score, heights.shape)
+    best = np.take_along_axis(scores, heights.argmax(axis=1)[:, None], axis=1)
+    # Nodes crowd at a cut, so the neighbours are the nearest that stand apart.
+    low = np.where(scores < best - 1e-9, scores, np.minimum(best - 1e-9, _AT_ZERO)).max(
+        axis=1, keepdims=True
+    )
+    high = np.where(scores > best + 1e-9, scores, best + 3).min(axis=1, keepdims=True)
+    peak = golden_peak(lambda score: log_density(at(score)), low, high)
+    return np.where(peak < _AT_ZERO + 1e-3, 0.0, at(peak).t)
+
+
+def interval_levels(level: float) -> Array:
+    """The probabilities at the two ends of a central interval."""
+    if not 0 < level < 1:
+        raise FrontierError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+    return np.array([(1 - level) / 2, (1 + level) / 2])
+
+
+def score_frame(summary: Array, index: pd.Index | None = None) -> pd.DataFrame:
+    """The scores from `summarise`, with the two quantiles of a central interval."""
+    u, mode, low, high = np.maximum(summary[:, [MEAN, MODE, 3, 4]], 0).T
+    jlms = np.exp(-u)
+
+    def score(value: Array) -> Array:
+        return np.clip(value, np.finfo(float).tiny, 1)
+
+    columns = {
+        "te": score(summary[:, TE]),
+        "te_lower": score(np.exp(-high)),
+        "te_upper": score(np.exp(-low)),
+    }
+    return pd.DataFrame(columns | {"u": u, "u_mode": mode, "te_jlms": score(jlms)}, index=index)
