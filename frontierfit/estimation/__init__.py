@@ -1,0 +1,1 @@
+"""Starting values, the search, the verdict and the covariance."""

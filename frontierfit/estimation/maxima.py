@@ -1,0 +1,244 @@
+"""One climb, and what can be said about the point where it ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from frontierfit.estimation.chart import LEAST_V, Chart
+from frontierfit.families.copula import STRONGEST_TAU
+from frontierfit.models.blocks import SCALING, TIME
+from frontierfit.numerics.maximise import Objective, climb
+from frontierfit.parameters import Array
+
+#: A spread of u below this is on its way to 0.
+FAINT_U = 0.02
+_ON_BOUND = 1e-6
+
+
+@dataclass(eq=False)
+class Maximum:
+    """A local maximum, or a limit towards which the likelihood rises."""
+
+    chart: Chart
+    x: Array
+    llf: float
+    curvature: Array
+    converged: bool = True
+
+    @cached_property
+    def coefficients(self) -> Array:
+        return self.chart.coefficients(self.x)
+
+    @cached_property
+    def params(self) -> dict[str, float]:
+        model = self.chart.model
+        return (
+            dict(zip(model.names, model.report(self.coefficients).tolist(), strict=True))
+            | self.chart.fixed
+        )
+
+    @property
+    def vector(self) -> Array:
+        return np.fromiter(self.params.values(), float)
+
+    @cached_property
+    def sides(self) -> dict[str, int]:
+        """The blocks that are on a bound: 0 for the lower, 1 for the upper."""
+        chart, sides = self.chart, {}
+        for key, place in chart.levels.items():
+            for side, bound in enumerate((chart.lower[place], chart.upper[place])):
+                if abs(self.x[place] - bound) < _ON_BOUND:
+                    sides[key] = side
+        if "sigma_v" in chart.levels:
+            # The climb towards no noise is a linear programme, on which smooth steps stall.
+            spread_u, spread_v = chart.spreads(self.x)
+            if spread_v < (10 * LEAST_V if self.converged else 0.02 * spread_u):
+                sides["sigma_v"] = 0
+        return sides
+
+    @property
+    def no_inefficiency(self) -> bool:
+        return self.sides.get("sigma_u") == 0
+
+    @cached_property
+    def unidentified(self) -> Array:
+        """The coordinates that have no effect because there is no inefficiency."""
+        return idle_without_u(self.chart) & self.no_inefficiency
+
+    @cached_property
+    def free(self) -> Array:
+        free = ~self.unidentified
+        free[[self.chart.levels[key] for key in self.sides]] = False
+        return free
+
+    @cached_property
+    def degenerate(self) -> list[str]:
+        """The blocks that are at a limit where the model stops being a composed error."""
+        chart, law, found = self.chart, self.chart.law, []
+        for key, block in chart.model.blocks.items():
+            parameter, side = block.parameter, self.sides.get(key)
+            if (
+                parameter is None
+                or not chart.mask(key).any()
+                or self.unidentified[chart.slices[key]].any()
+            ):
+                continue
+            if key == "sigma_u" or any(key == arm.scale for arm in law.arms):
+                at_limit = side == 1 or (
+                    key != "sigma_u" and (side == 0 or self._vanishes_in_places(key))
+                )
+            else:
+                at_limit = (
+                    side is not None and parameter.degenerate[side]
+                ) or self._at_limit_in_places(key)
+            if at_limit:
+                found.append(key)
+        for arm in law.arms:
+            # With several parameters, no box keeps tau in bounds.
+            names = [
+                name
+                for name in arm.dependence
+                if name in chart.levels and chart.model.blocks[name].plain
+            ]
+            if (
+                len(arm.dependence) > 1
+                and names
+                and not self.no_inefficiency
+                and not set(names) & set(found)
+            ):
+                theta = (float(np.mean(self._values[name])) for name in arm.dependence)
+                found += names[:1] * (abs(arm.copula.tau(*theta)) > STRONGEST_TAU)
+        return found
+
+    @cached_property
+    def _values(self) -> dict[str, Array]:
+        return dict(self.chart.model.rows(self.coefficients).values)
+
+    def _vanishes_in_places(self, key: str) -> bool:
+        return (
+            self.chart.model.blocks[key].varies and np.mean(self._values[key] < 10 * LEAST_V) > 0.05
+        )
+
+    def _at_limit_in_places(self, key: str) -> bool:
+        block = self.chart.model.blocks[key]
+        if not block.varies or block.parameter is None:
+            return False
+        (low, high), ends, values = (
+            block.parameter.limits,
+            block.parameter.degenerate,
+            self._values[key],
+        )
+        if block.parameter.in_units:  # u merges with the intercept only if no row is truncated
+            return bool(ends[1] and values.min() > 0.6 * high)
+        return bool(np.mean((ends[0] & (values <= low)) | (ends[1] & (values >= high))) > 0.05)
+
+    def is_near(self, x: Array, llf: float, distance: float) -> bool:
+        """Whether a point is on this maximum's summit. Flat coordinates do not count."""
+        counted = (np.diag(self.curvature) > 0.05) & ~self.unidentified
+        return (
+            abs(llf - self.llf) < 5 * distance
+            and np.abs(x - self.x)[counted].max(initial=0) < distance
+        )
+
+
+def idle_without_u(chart: Chart) -> Array:
+    """The coordinates that stop mattering when sigma_u is 0."""
+    law = chart.law
+    # In a panel or a system, the copulas still tie the other errors to each other through F(u).
+    alone = len(law.arms) == 1 and chart.model.starts is None
+    idle = chart.mask("sigma_u", SCALING, TIME, *law.shapes, *(law.dependence if alone else ()))
+    if "sigma_u" in chart.levels:
+        idle[chart.levels["sigma_u"]] = False
+    return idle
+
+
+def without_u(chart: Chart, x: Array) -> Array:
+    """`x` with sigma_u at 0, and the parameters that then stop mattering at ordinary values."""
+    idle = idle_without_u(chart)
+    x = np.where(idle, chart.place(np.zeros(len(x)), **ordinary_values(chart)), x)
+    x[chart.levels["sigma_u"]] = chart.lower[chart.levels["sigma_u"]]
+    return x
+
+
+def ordinary_values(chart: Chart) -> dict[str, float]:
+    """A first value for each shape, and for each copula its point of independence."""
+    values = {
+        key: each.starting_values[0]
+        for key, each in chart.law.parameters.items()
+        if each.name != "scale"
+    }
+    for arm in chart.law.arms:
+        # A copula that does not name that point may well be 0/0 on it.
+        point = arm.copula.independence
+        values |= zip(
+            arm.dependence, arm.copula.with_tau(0.002) if point is None else point, strict=True
+        )
+    return values
+
+
+class Climber:
+    """Climbs on one objective, with some coordinates `held` throughout."""
+
+    def __init__(
+        self, chart: Chart, objective: Objective, tolerance: float, held: Array = False
+    ) -> None:
+        self.chart, self.objective, self.tolerance = chart, objective, tolerance
+        self.held = np.zeros(len(chart.names), dtype=bool) | held
+
+    def climb(
+        self,
+        x: Array,
+        hold: Array = False,
+        steps: int = 200,
+        curvature: Array | None = None,
+        known: Sequence[Maximum] = (),
+    ) -> Maximum | None:
+        """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
+        chart, hold = self.chart, self.held | hold
+        place = chart.levels.get("sigma_u")
+        if place is not None and x[place] < chart.lower[place] + _ON_BOUND:
+            hold = hold | idle_without_u(chart) | chart.mask("sigma_u")
+
+        def joins(x: Array, llf: float) -> bool:
+            return any(llf < each.llf + 1e-3 and each.is_near(x, llf, 0.06) for each in known)
+
+        lower, upper = np.where(hold, x, chart.lower), np.where(hold, x, chart.upper)
+        top = climb(
+            self.objective,
+            x,
+            lower,
+            upper,
+            self.tolerance,
+            steps,
+            curvature,
+            joins if known else None,
+        )
+        return top and Maximum(chart, top.x, top.value, top.curvature, top.converged)
+
+    def settle(self, found: Maximum) -> Maximum:
+        """Move on to any limit that `found` is creeping towards: no climb gets there by itself."""
+        chart, hold = self.chart, np.zeros(len(found.x), dtype=bool)
+        ordinary = None
+        for key, place in chart.levels.items():
+            if not found.free[place] or self.held[place] or not np.isfinite(chart.lower[place]):
+                continue
+            if key == "sigma_u" and found.x[place] < np.log(0.15):
+                trial = without_u(chart, found.x)
+            elif found.curvature[place, place] < 0.5 and chart.law.parameters[key].name != "scale":
+                ordinary = (
+                    chart.place(found.x, **ordinary_values(chart)) if ordinary is None else ordinary
+                )
+                trial = found.x.copy()
+                trial[place] = (chart.upper if found.x[place] > ordinary[place] else chart.lower)[
+                    place
+                ]
+            else:
+                continue
+            if self.objective(trial, False).value > found.llf - 1e-3 - 10 * self.tolerance:
+                held = hold | (np.arange(len(hold)) == place)
+                limit = self.climb(trial, held)
+                if limit is not None and limit.llf > found.llf - 1e-6:
+                    found, hold = limit, held
+        return found

@@ -1,0 +1,296 @@
+"""The search: climb roughly from many starts, look at the limits, and polish the best."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from frontierfit.assembly.convolution import Rule
+from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.errors import ConvergenceError
+from frontierfit.estimation import starts
+from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.curvature import curvature_at
+from frontierfit.estimation.maxima import FAINT_U, Climber, Maximum, without_u
+from frontierfit.models.model import Model
+from frontierfit.numerics.quadrature import EXACT, FINE, ROUGH
+from frontierfit.parameters import Array
+
+_SKETCH = 1000
+#: Maxima further than this below the best are listed as the rough search left them.
+_MARGIN = 2.5
+
+
+def ranked(maxima: Iterable[Maximum], tolerance: float = 1e-3) -> list[Maximum]:
+    """The distinct maxima, regular ones first, each kind by falling likelihood."""
+    distinct: list[Maximum] = []
+    # Where a limit ties with a point that is creeping towards it, the limit is kept.
+    for one in sorted(
+        maxima, key=lambda each: -each.llf - 1e-6 * (len(each.sides) + each.no_inefficiency)
+    ):
+        if not any(_same(one, other, tolerance) for other in distinct):
+            distinct.append(one)
+    return sorted(distinct, key=lambda each: bool(each.degenerate))
+
+
+def _same(one: Maximum, other: Maximum, tolerance: float) -> bool:
+    if bool(one.degenerate) != bool(other.degenerate):
+        return False
+    if one.degenerate and "sigma_v" in one.degenerate and one.degenerate == other.degenerate:
+        return True
+    spreads = np.abs(np.subtract(one.chart.spreads(one.x), other.chart.spreads(other.x))).max()
+    return (abs(one.llf - other.llf) < tolerance and spreads < 0.05) or other.is_near(
+        one.x, one.llf, 0.04
+    )
+
+
+def sketch(model: Model) -> Model:
+    """A weighted sample spread evenly over the ranked residuals, in which the extremes stay single."""
+    layout = model.layout
+    if layout.units <= 1.5 * _SKETCH:
+        return model
+    order = np.argsort(layout.total(layout.values["e"]) / layout.sizes)
+    ends = np.unique(
+        np.round(layout.units * np.sin(np.linspace(0, np.pi / 2, _SKETCH + 1)) ** 2).astype(int)
+    )
+    sizes = np.diff(ends)
+    chosen = order[ends[:-1] + (sizes - np.arange(len(sizes)) % 2) // 2]
+    if model.weights is None:
+        return model.take(chosen, sizes.astype(float))
+    return model.take(
+        chosen, np.add.reduceat(model.weights[order], ends[:-1]) / model.weights[chosen]
+    )
+
+
+class Explorer:
+    """Finds the maxima of a model, and first those of the simpler models that it nests."""
+
+    def __init__(self, fixed: Mapping[str, float]) -> None:
+        self.fixed = fixed
+        self.explored: dict[tuple[object, ...], list[Maximum]] = {}
+
+    def explore(self, model: Model) -> list[Maximum]:
+        key = (model.law, tuple(model.names))
+        if key not in self.explored:
+            self.explored[key] = self._explore(model)
+        return self.explored[key]
+
+    def _explore(self, model: Model) -> list[Maximum]:
+        chart = Chart(model, self.fixed)
+        climber = rough_climber(chart)
+        points = []
+        for nested in starts.simpler(model):
+            maxima = self.explore(nested)
+            regular = [
+                each for each in maxima if not each.degenerate and each.llf > maxima[0].llf - 3
+            ]
+            for rank, source in enumerate(regular[:3] or maxima[:1]):
+                points += starts.around(chart, source, rank == 0)
+        found: list[Maximum] = []
+        for x in points or starts.from_moments(chart):
+            self._add(found, climber, x)
+        if found:
+            self._look_at_no_inefficiency(found, climber)
+            self._look_at_no_noise(found, climber)
+        return ranked(found, 20 * climber.tolerance + 1e-4)
+
+    @staticmethod
+    def _add(found: list[Maximum], climber: Climber, x: Array) -> None:
+        top = climber.climb(x, steps=120, known=found)
+        if top is not None:
+            found.append(climber.settle(top))
+
+    def _look_at_no_inefficiency(self, found: list[Maximum], climber: Climber) -> None:
+        chart, best = climber.chart, ranked(found)[0]
+        if "sigma_u" not in chart.levels or any(each.no_inefficiency for each in found):
+            return
+        if chart.model.is_closed(ROUGH) and _is_sharp(best, "sigma_u"):
+            return
+        empty = climber.climb(without_u(chart, chart.place(best.x, sigma_v=1.0)))
+        if empty is None or (empty.llf < best.llf - 2 and not best.degenerate):
+            return
+        # It counts as a maximum only if a little inefficiency does not lead higher.
+        x = starts.with_spreads(chart, empty.x, 8 * FAINT_U, total=chart.spreads(empty.x)[1])
+        tops = [
+            climber.climb(starts.at_tau(chart, x, tau))
+            for tau in ((0.4, -0.4) if chart.law.dependence else (0,))
+        ]
+        higher = [
+            climber.settle(top) for top in tops if top is not None and top.llf > empty.llf + 1e-6
+        ]
+        found += higher or [empty]
+
+    def _look_at_no_noise(self, found: list[Maximum], climber: Climber) -> None:
+        chart, best = climber.chart, ranked(found)[0]
+        model = chart.model
+        if (
+            "sigma_v" not in chart.levels
+            or "e" not in chart.levels
+            or any("sigma_v" in each.degenerate for each in found)
+        ):
+            return
+        # Without noise the frontier rests on as many rows as it has terms. With far more rows
+        # than that, and noise that is plain to see, that limit is nowhere near.
+        many = model.layout.count > 60 * len(model.blocks["e"].names)
+        if np.max(model.layout.sizes) > 1 or (
+            many and (_is_sharp(best, "sigma_v") or best.no_inefficiency)
+        ):
+            return
+        hold = np.arange(len(best.x)) == chart.levels["sigma_v"]
+        top: Maximum | None = best
+        x = chart.place(best.x, sigma_u=1.5)
+        for spread, allowance in ((0.12, 6.0), (0.02, 2.0), (0.003, 0.5)):
+            top = climber.climb(chart.place(x, sigma_v=spread), hold, steps=25)
+            if top is None or top.llf < best.llf - allowance * (
+                1 + len(model.blocks["e"].names) / 5
+            ):
+                return
+            x = top.x
+        self._add(found, climber, x)
+
+
+def standard_error(found: Maximum, key: str) -> float:
+    """That of a block's level in the search's coordinates, or infinity if it has none."""
+    free, place = found.free, found.chart.levels[key]
+    if not free[place] or found.degenerate:
+        return np.inf
+    unit = (np.arange(len(free)) == place)[free].astype(float)
+    _, column, failed = lapack.dposv(found.curvature[free][:, free], unit)
+    return np.inf if failed else float(np.sqrt(column @ unit))
+
+
+def _is_sharp(found: Maximum, key: str) -> bool:
+    """Whether a scale is six standard errors from 0."""
+    return standard_error(found, key) < 1 / 6
+
+
+def is_sketched(model: Model) -> bool:
+    if model.is_closed(ROUGH):
+        return bool(model.law.shapes) and model.layout.units > 30 * _SKETCH
+    return model.layout.units > 1.5 * _SKETCH
+
+
+def rough_climber(chart: Chart) -> Climber:
+    model = chart.model
+    if not is_sketched(model):
+        return Climber(chart, chart.objective(ROUGH), 1e-9 if model.is_closed(ROUGH) else 2e-4)
+    # The sketch would overfit the slopes, and least squares already has them nearly right.
+    held = chart.mask(*(arm.residual for arm in model.law.arms))
+    held[list(chart.levels.values())] = False
+    return Climber(
+        chart, chart.objective(ROUGH, sketch(model)), 2e-4 + 1e-8 * model.layout.units, held
+    )
+
+
+def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
+    exact = chart.model.is_closed(rule or FINE)
+    tolerance = (1e-9 if exact else 2e-7) * max(1, chart.model.layout.count / 5000)
+    return Climber(chart, chart.objective(rule or FINE), tolerance)
+
+
+def polish(climber: Climber, found: Maximum) -> Maximum | None:
+    """Climb on from a rough maximum. A limit is left only if that gains."""
+    chart = climber.chart
+    hold = np.zeros(len(found.x), dtype=bool)
+    hold[
+        [
+            chart.levels[key]
+            for key in found.sides
+            if found.curvature[(chart.levels[key],) * 2] < 1e-3
+        ]
+    ] = True
+    reuse = None if is_sketched(chart.model) else found.curvature
+    top = climber.climb(found.x, hold, 15 if found.degenerate else 200, reuse)
+    if top is None or (found.degenerate and not top.degenerate):
+        top = top and climber.climb(top.x)
+    return top and climber.settle(top)
+
+
+def confirm(climber: Climber, found: Maximum, rule: Rule | None) -> Maximum:
+    """Measure the true curvature, and climb on if it shows that the top lies further."""
+    if climber.chart.model.is_closed(rule or FINE):
+        return found
+    for _ in range(4):
+        found = replace(found, curvature=curvature_at(found, climber.objective))
+        if found.degenerate:
+            break
+        x, free = found.x.copy(), found.free
+        values, vectors = np.linalg.eigh(found.curvature[free][:, free])
+        guide = found.curvature.copy()
+        guide[np.ix_(free, free)] = vectors * np.maximum(np.abs(values), 1e-4) @ vectors.T
+        if len(values) and values[0] < -1e-3:  # a saddle
+            x[free] += vectors[:, 0] * min(0.3, 0.3 / np.sqrt(-values[0]))
+        top = climber.climb(x, ~free, curvature=guide)
+        if top is None or top.llf < found.llf + 2e-5 + 100 * climber.tolerance:
+            return (
+                found
+                if top is None or top.llf < found.llf
+                else replace(top, curvature=found.curvature, converged=True)
+            )
+        found = climber.settle(top)
+    return found
+
+
+def search(
+    model: Model, fixed: Mapping[str, float], rule: Rule | None, start: Array | None = None
+) -> list[Maximum]:
+    """The estimate, then the other maxima and limits. From `start`, if given, there is one climb."""
+    chart = Chart(model, fixed)
+    climber = fine_climber(chart, rule)
+    if start is not None:
+        top = climber.climb(chart.locate(start))
+        maxima = [] if top is None else [climber.settle(top)]
+    else:
+        maxima = Explorer(fixed).explore(model)
+        if not model.is_closed(rule or FINE) or is_sketched(model):
+            maxima = _polish_the_best(maxima, climber, rule)
+    maxima = [each for each in maxima if each.converged or each.degenerate] or maxima
+    if not maxima or not (
+        maxima[0].converged or maxima[0].degenerate or np.isfinite(maxima[0].llf)
+    ):
+        raise ConvergenceError(
+            "The likelihood is zero or undefined at every starting point. Check fixed= and start=, "
+            "and whether the chosen distributions can produce these residuals."
+        )
+    best = confirm(climber, maxima[0], rule)
+    if not (best.converged or best.degenerate):
+        raise ConvergenceError(
+            "The search found no maximum: the likelihood was still rising when it stopped. "
+            "Simplify the model, or hold a parameter with fixed=."
+        )
+    if not model.is_closed(rule or FINE):
+        best.llf = model.llf(best.coefficients, rule or EXACT)
+    return [_canonical(each) for each in (best, *maxima[1:])]
+
+
+def _polish_the_best(maxima: list[Maximum], climber: Climber, rule: Rule | None) -> list[Maximum]:
+    model, polished = climber.chart.model, []
+    margin = _MARGIN if rule is None else np.inf
+    if is_sketched(model):
+        margin += 4 if model.tabulated else 5 * model.layout.units / _SKETCH
+    leader = None
+    for rough in maxima:
+        if leader is not None and rough.llf < leader - margin:
+            if rough.converged and not is_sketched(model):
+                polished.append(replace(rough, llf=model.llf(rough.coefficients, FINE)))
+        elif (top := polish(climber, rough)) is not None:
+            polished.append(top)
+            if leader is None and not top.degenerate:
+                leader = rough.llf
+    return ranked(polished)
+
+
+def _canonical(found: Maximum) -> Maximum:
+    """Joint normality leaves the common sign of the thetas open: make the first positive."""
+    chart = found.chart
+    dependence = list(chart.law.dependence)
+    mask = chart.mask(*dependence)
+    if (
+        chart.law.structure is not JointNormalStructure
+        or mask.sum() < len(dependence)
+        or found.x[mask][0] >= 0
+    ):
+        return found
+    signs = np.where(mask, -1, 1)
+    return replace(found, x=found.x * signs, curvature=found.curvature * np.outer(signs, signs))

@@ -1,0 +1,196 @@
+"""Where the search sets out: moments, simpler models, and several strengths of dependence."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from frontierfit.assembly.moments import marginal_moments
+from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.maxima import Maximum, ordinary_values
+from frontierfit.families import Inefficiency
+from frontierfit.models.blocks import SCALING, TIME
+from frontierfit.models.model import Model
+from frontierfit.parameters import Array
+
+#: Kendall's tau, and the spread of u over that of v.
+_DEPENDENCE = (
+    (0.3, 1.6),
+    (-0.3, 0.6),
+    (0.6, 2.0),
+    (-0.6, 1.8),
+    (0.55, 0.55),
+    (-0.65, 0.3),
+    (0.78, 1.35),
+)
+#: With periods or equations u is pinned down better, and fewer starts are needed.
+_FEW_TAUS = (0.4, -0.4)
+
+
+def simpler(model: Model) -> list[Model]:
+    """The models one step simpler, whose maxima are necessary starts."""
+    law, found = model.law, []
+    if any(arm.dependent for arm in law.arms):
+        found.append(model.with_law(law.independent()))
+    elif law.correlated_noise:
+        found.append(model.with_law(replace(law, correlated_noise=False)))
+    varying = {key for key, block in model.blocks.items() if block.varies or key in (SCALING, TIME)}
+    if varying:
+        found.append(model.without(varying))
+    if TIME in varying and len(varying) > 1:
+        found.append(model.without({TIME}))
+    return found
+
+
+def carry_over(source: Maximum, chart: Chart) -> Array:
+    """The point in `chart` that gives the same model as a simpler model's maximum."""
+    model, before = chart.model, source.chart.model
+    coefficients, ordinary = np.zeros(len(model.names)), ordinary_values(chart)
+    for key, block in model.blocks.items():
+        old, part = before.blocks.get(key), model.slices[key]
+        if old is not None and old.plain == block.plain:
+            coefficients[part] = source.coefficients[before.slices[key]]
+        elif block.parameter is not None:
+            value = (
+                ordinary[key]
+                if old is None
+                else old.link.value(source.coefficients[before.slices[key]][0])
+            )
+            index = np.nan_to_num(block.link.index(value), posinf=8.0, neginf=-8.0)
+            coefficients[part] = (index - block.mean_offset) * block.mean_basis
+    if TIME in model.blocks and TIME not in before.blocks and "sigma_u" in chart.levels:
+        assert model.time_effect is not None
+        factor = np.exp(-model.time_effect.log_factor(0.0)[0])
+        coefficients[model.slices["sigma_u"].start] += np.log(factor)
+        for key, parameter in model.law.shapes.items():
+            coefficients[model.slices[key]] *= factor if parameter.in_units else 1
+    return chart.locate(coefficients)
+
+
+@lru_cache(maxsize=64)
+def _skewness(family: Inefficiency, shapes: tuple[float, ...]) -> float:
+    _, variance, third = marginal_moments(family, *shapes)
+    return float(np.nan_to_num(third / variance**1.5, nan=4.0))
+
+
+def with_spreads(
+    chart: Chart, x: Array, ratio: float, tau: float = 0.0, total: float = 1.0
+) -> Array:
+    """`x` with the spreads of u and v in this ratio, and the spread of e equal to `total`."""
+    correlation = 0 if chart.law.noise.copula.folded else chart.law.sign * np.sin(np.pi / 2 * tau)
+    noise = total / np.sqrt(1 + ratio * ratio - 2 * correlation * ratio)
+    return chart.place(x, sigma_u=ratio * noise, sigma_v=noise)
+
+
+def from_moments(chart: Chart) -> Iterator[Array]:
+    """Starts for a model that nests no other: one for each starting value of each shape."""
+    model, law = chart.model, chart.law
+    ordinary, rows = ordinary_values(chart), model.layout
+    residuals = rows.values["e"]
+    if len(law.arms) > 2:
+        errors = {place: model.blocks[arm.residual].offset for place, arm in enumerate(law.arms)}
+        for key, (i, j) in law.correlations.items():  # partial correlations, tree by tree
+            slope = errors[i] @ errors[j] / (errors[i] @ errors[i])
+            ordinary[key] = np.clip(slope * errors[i].std() / errors[j].std(), -0.999, 0.999)
+            errors[j] = errors[j] - slope * errors[i]
+    third = -law.sign * (residuals * residuals) @ residuals / rows.count
+    variants = [{}] + [
+        {key: value}
+        for key, parameter in (law.shapes | law.noise.shapes).items()
+        if chart.mask(key).any()
+        for value in parameter.starting_values[1:]
+    ]
+    for variant in variants:
+        values = ordinary | variant
+        if np.max(rows.sizes) > 1:
+            share = np.sum(rows.total(residuals) ** 2 / rows.sizes) / rows.count
+        else:
+            skewness = _skewness(law.inefficiency, tuple(values[key] for key in law.shapes))
+            share = np.cbrt(third / skewness) ** 2 if third * skewness > 1e-6 else 0.25
+        share = min(max(share, 0.1), 0.9)
+        x = chart.place(np.zeros(len(chart.names)), **values)
+        yield with_spreads(chart, x, np.sqrt(share / (1 - share)))
+        if not variant and (
+            law.noise.shapes or not 0.1 < share < 0.9 or third <= 0 or rows.count < 100
+        ):
+            yield with_spreads(chart, x, 2.0 if share < 0.5 else 0.6)
+
+
+def at_tau(chart: Chart, x: Array, taus: Array) -> Array:
+    """`x` with each dependent arm's copula near this Kendall's tau, or near its own among `taus`."""
+    arms, targets = [arm for arm in chart.law.arms if arm.dependent], {}
+    for arm, tau in zip(arms, np.broadcast_to(taus, len(arms)), strict=True):
+        targets |= zip(arm.dependence, arm.copula.with_tau(tau), strict=True)
+    return chart.place(x, **targets)
+
+
+def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
+    """Starts at and around a simpler model's maximum."""
+    model, law, x = chart.model, chart.law, carry_over(source, chart)
+    yield x
+    spread_u, spread_v = chart.spreads(x)
+    ratio = spread_u / spread_v
+    # A limit is a dead end for a climb, so the other starts are drawn back from it.
+    ordinary = ordinary_values(chart)
+    x = chart.place(
+        x,
+        **{
+            key: _drawn_back(chart, key, side, ordinary)
+            for key, side in source.sides.items()
+            if key in ordinary
+        },
+    )
+    if not 0.3 < ratio < 12 or source.degenerate:
+        ratio = 0.8 if ratio < 1 else 3.0
+        x = with_spreads(chart, x, ratio)
+    if source.sides or source.degenerate or ratio == 0.8:
+        yield x
+    if model.time_effect and TIME not in source.chart.slices:
+        for index in model.time_effect.starts[1:]:
+            yield np.where(np.cumsum(chart.mask(TIME)) * chart.mask(TIME) == 1, index, x)
+    if not is_best or source.chart.law.dependence or not chart.mask(*law.dependence).any():
+        return
+    if law.structure is JointNormalStructure:
+        # Independence is a stationary point, and only the relative signs are identified.
+        count = len(law.arms) - 1
+        for signs in np.vstack(
+            [np.ones(count), 1 - 2 * np.eye(count)[: count if count > 2 else count - 1]]
+        ):
+            yield at_tau(chart, x, 0.3 * signs)
+        return
+    low, high = law.arms[-1].copula.tau_range
+    if not model.tabulated:
+        strong = max(-low, high) > 0.5 or len(law.arms) == 1 or ratio == 0.8
+        taus = (*_FEW_TAUS, 0.7, -0.7) if model.starts is not None else _FEW_TAUS
+        for tau in sorted({np.clip(tau, low, high) for tau in taus} - {0.0}) if strong else ():
+            moved = at_tau(chart, x, tau)
+            yield (
+                with_spreads(chart, moved, ratio, tau)
+                if len(law.arms) == 1 and model.starts is None
+                else moved
+            )
+        return
+    shapes = list(law.noise.shapes.items())
+    for number, (signed, ratio) in enumerate(_DEPENDENCE):
+        # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
+        tau = np.clip(law.sign * signed, low, high)
+        tau = tau if abs(tau) > 0.01 else np.clip(-law.sign * signed * 0.7, low, high)
+        moved = with_spreads(chart, at_tau(chart, x, tau), ratio, tau)
+        yield moved
+        for key, parameter in shapes:
+            starts = parameter.starting_values
+            if number < 4:
+                yield chart.place(moved, **{key: starts[(number + 1) % len(starts)]})
+
+
+def _drawn_back(chart: Chart, key: str, side: int, ordinary: dict[str, float]) -> float:
+    parameter = chart.law.parameters[key]
+    if key in chart.law.dependence:
+        return (
+            (parameter.limits[side] + 2 * ordinary[key]) / 3
+            if parameter.degenerate[side]
+            else parameter.limits[side]
+        )
+    return (max if side else min)(parameter.starting_values)

@@ -1,0 +1,1 @@
+"""Cross-sections, panels and systems: coefficients in, log-likelihood out."""
