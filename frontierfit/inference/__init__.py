@@ -1,0 +1,1 @@
+"""Tests, the bootstrap, and the comparison of models."""

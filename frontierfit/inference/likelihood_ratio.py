@@ -1,0 +1,253 @@
+"""Likelihood-ratio tests, each with the distribution that holds under its null."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from frontierfit.errors import FrontierError
+from frontierfit.estimation.chart import LEAST_U
+from frontierfit.estimation.estimate import Estimate, Estimator
+from frontierfit.inference import parallel
+from frontierfit.inference.hypothesis import HypothesisTest
+from frontierfit.inference.nesting import Restriction, require_same_rows, restriction
+from frontierfit.numerics.special import quiet
+from frontierfit.parameters import Array
+from frontierfit.results.estimates import Estimates, choice
+from frontierfit.results.simulation import simulate
+
+_METHODS = ("auto", "asymptotic", "bootstrap")
+
+
+def _require_true_likelihoods(*estimates: Estimate) -> None:
+    for each in estimates:
+        each.model.law.require_density("likelihood to test")
+
+
+@quiet
+def lrtest(
+    small: Estimates,
+    large: Estimates | None = None,
+    *,
+    method: str = "auto",
+    replications: int = 199,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+) -> HypothesisTest:
+    """Test a model against a larger one that nests it. Given one model, test for inefficiency.
+
+    The null distribution is the chi-square for ordinary restrictions, and an even mixture of two
+    where one parameter is restricted to its bound. Otherwise it comes from a parametric bootstrap:
+    for several bounds, for a parameter that is not identified under the null, and for a copula
+    between the two parts of one residual.
+
+    Parameters
+    ----------
+    method
+        "asymptotic" or "bootstrap" overrides that choice.
+    replications, seed, n_jobs
+        For the bootstrap.
+
+    Examples
+    --------
+    >>> import frontierfit as ff
+    >>> farms = ff.datasets.farms()
+    >>> small, large = ff.fit("log_y ~ log_x1", farms), ff.fit("log_y ~ log_x1 + log_x2", farms)
+    >>> ff.lrtest(small, large).distribution
+    'chi-square(1)'
+    """
+    choice("method", method, _METHODS)
+    inner, outer = (
+        (without_inefficiency(small.estimate), small.estimate)
+        if large is None
+        else (small.estimate, large.estimate)
+    )
+    _require_true_likelihoods(inner, outer)
+    require_same_rows(inner, outer)
+    found = _no_inefficiency(outer) if large is None else restriction(inner, outer)
+    if (
+        large is not None
+        and _has_no_inefficiency(inner)
+        and not _has_no_inefficiency(outer, fixed_only=True)
+    ):
+        idle = _no_inefficiency(outer)
+        restricts_u = "sigma_u" in inner.chart.fixed
+        found = Restriction(
+            found.df, found.on_bound + idle.on_bound * restricts_u, found.irregular + idle.irregular
+        )
+    statistic = _ratio(inner, outer)
+    name = "Likelihood-ratio test" + (" of no inefficiency" if large is None else "")
+    note = ""
+    if outer.design.weights is not None or outer.design.cluster is not None:
+        note = "A likelihood ratio takes no account of clusters, or of weights as sampling weights: see wald."
+    if method == "bootstrap" or (method == "auto" and (found.irregular or len(found.on_bound) > 1)):
+        draws = np.array(
+            parallel.run(
+                partial(_replicate, inner, outer),
+                parallel.seeds(seed, replications),
+                n_jobs,
+                "lrtest",
+            )
+        )
+        done = draws[np.isfinite(draws)]
+        pvalue = (1 + np.count_nonzero(done >= statistic - 1e-6)) / (1 + len(done))
+        distribution = (
+            f"parametric bootstrap, {len(done)} replications, {replications - len(done)} failed"
+        )
+        return HypothesisTest(name, statistic, float(pvalue), distribution, found.df, note)
+    pvalue, distribution = special.chdtrc(found.df, statistic), f"chi-square({found.df})"
+    if found.on_bound:
+        fewer = special.chdtrc(found.df - 1, statistic) if found.df > 1 else float(statistic < 1e-6)
+        pvalue, distribution = (
+            (pvalue + fewer) / 2,
+            f"chi-bar: even mixture of chi-square({found.df - 1}) and {distribution}",
+        )
+    return HypothesisTest(name, statistic, float(pvalue), distribution, found.df, note)
+
+
+def _ratio(inner: Estimate, outer: Estimate) -> float:
+    # The larger model can fall below only if its climb from the smaller ran to a degenerate limit.
+    return max(2 * float(outer.best.llf - inner.best.llf), 0.0)
+
+
+def _has_no_inefficiency(estimate: Estimate, fixed_only: bool = False) -> bool:
+    fixed = estimate.chart.fixed.get("sigma_u", np.inf) < 10 * LEAST_U * estimate.model.unit
+    return fixed or (not fixed_only and estimate.best.no_inefficiency)
+
+
+def _no_inefficiency(estimate: Estimate) -> Restriction:
+    """sigma_u = 0 is one bound, and leaves whatever else describes u unidentified."""
+    chart, law = estimate.chart, estimate.model.law
+    names = np.array(chart.names)[
+        chart.mask("sigma_u", "scaling", "time", *law.shapes, *law.dependence)
+    ]
+    idle = [name for name in names.tolist() if name != "sigma_u"]
+    # Skewed noise can stand in for a little inefficiency, which the mixture does not allow for.
+    return Restriction(1 + len(idle), ["sigma_u"], idle + list(law.noise.shapes))
+
+
+def without_inefficiency(estimate: Estimate) -> Estimate:
+    """The same model with u = 0."""
+    estimator, design, law = estimate.estimator, estimate.design, estimate.model.law
+    of_u = {"sigma_u", *law.shapes, *law.dependence}
+    sources = {estimate.model.blocks[key].source for key in of_u}
+    design = replace(
+        design,
+        scaling=None,
+        determinants={
+            name: each for name, each in design.determinants.items() if name not in sources
+        },
+    )
+    gone = {
+        name
+        for key, block in estimate.model.blocks.items()
+        if key in of_u | {"scaling", "time"}
+        for name in block.names
+    }
+    fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone} | {
+        "sigma_u": 0.0
+    }
+    choices = replace(estimator.choices, law=law.independent(), time_effect=None)
+    return Estimator(choices, fixed)(design)
+
+
+def exogeneity_test(estimate: Estimate, **options: object) -> HypothesisTest:
+    """Test that the equations' errors are independent of both u and v."""
+    law, model = estimate.model.law, estimate.model
+    if not estimate.design.equations or not (law.dependence or law.correlated_noise):
+        raise FrontierError(
+            "A test of exogeneity needs a system with equations=, and a copula or correlated noise."
+        )
+    exogenous = replace(law.independent(), correlated_noise=False)
+    keys = law.parameters.keys() - exogenous.parameters.keys()
+    gone, sources = (
+        {name for key in keys for name in model.blocks[key].names},
+        {model.blocks[key].source for key in keys},
+    )
+    design = replace(
+        estimate.design,
+        determinants={
+            name: each for name, each in estimate.design.determinants.items() if name not in sources
+        },
+    )
+    fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone}
+    inner = Estimator(
+        replace(estimate.estimator.choices, law=exogenous),
+        fixed,
+        None,
+        estimate.estimator.integration,
+    )(design)
+    return replace(
+        lrtest(Estimates(inner), Estimates(estimate), **options),
+        name="Likelihood-ratio test of exogeneity",
+    )  # type: ignore[arg-type]
+
+
+def _replicate(inner: Estimate, outer: Estimate, seed: np.random.SeedSequence) -> float:
+    sample = simulate(inner, np.random.default_rng(seed))
+    design = replace(outer.design, response=sample.response)
+    if len(inner.model.law.arms) > 1:
+        values = design.frontier.values.copy()
+        for column, name in enumerate(design.frontier.names):
+            if name in sample.frontier.names:
+                values[:, column] = sample.frontier.values[:, sample.frontier.names.index(name)]
+        equations = tuple(
+            replace(own, response=new.response)
+            for own, new in zip(design.equations, sample.equations, strict=True)
+        )
+        design = replace(
+            design, frontier=replace(design.frontier, values=values), equations=equations
+        )
+    try:
+        return _ratio(inner.estimator(sample), outer.estimator(design))
+    except FrontierError:
+        return np.nan
+
+
+@quiet
+def vuong(first: Estimates, second: Estimates) -> HypothesisTest:
+    """Vuong's (1989) test that two models that are not nested are equally near the truth.
+
+    A positive statistic favours `first`. It carries Akaike's correction for the number of
+    parameters, and the p-value is two-sided.
+
+    Examples
+    --------
+    >>> import frontierfit as ff
+    >>> fits = [ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms(), inefficiency=name) for name in ("halfnormal", "exponential")]
+    >>> ff.vuong(*fits).distribution
+    'standard normal'
+    """
+    one, other = first.estimate, second.estimate
+    _require_true_likelihoods(one, other)
+    require_same_rows(one, other)
+    if not np.array_equal(one.model.starts, other.model.starts):  # type: ignore[arg-type]
+        raise FrontierError("Vuong's test needs both models to have the same panel=.")
+    for pair in ((one, other), (other, one)):
+        try:
+            restriction(*pair)
+        except FrontierError:
+            continue
+        raise FrontierError(
+            "These models are nested, so Vuong's statistic is not normal. Use lrtest."
+        )
+    weights: Array = 1.0 if one.model.weights is None else one.model.weights
+    gaps = weights * (one.unit_logs - other.unit_logs)
+    spread = np.sqrt(len(gaps)) * gaps.std()
+    # Two fits that coincide, as when both find no inefficiency, give no evidence either way.
+    statistic = (
+        0.0 if spread < 1e-3 else _shrunk(gaps.sum(), first.nparams - second.nparams) / spread
+    )
+    return HypothesisTest(
+        "Vuong's test",
+        float(statistic),
+        float(2 * special.ndtr(-abs(statistic))),
+        "standard normal",
+    )
+
+
+def _shrunk(gap: float, extra: int) -> float:
+    """The correction may cancel a model's lead, but is no evidence for the other model."""
+    corrected = gap - extra
+    return float(np.clip(corrected, min(gap, 0), max(gap, 0)))

@@ -1,0 +1,46 @@
+"""Long work, through joblib and under a progress bar."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from frontierfit.errors import FrontierError
+
+T = TypeVar("T")
+#: Each worker gets this many batches, so that the bar moves and the load evens out.
+_BATCHES = 25
+
+
+def run(task: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, label: str) -> list[T]:
+    """`task` on each item, in order. The bar shows only in a terminal or a notebook."""
+    import joblib  # slow to import, as is tqdm
+    from tqdm.auto import tqdm
+
+    count = min(len(items), _BATCHES * max(joblib.effective_n_jobs(n_jobs), 1))
+    batches = [
+        [items[place] for place in part] for part in np.array_split(np.arange(len(items)), count)
+    ]
+    done: list[T] = []
+    quiet = not (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    with tqdm(total=len(items), desc=label, disable=quiet, leave=False) as bar:
+        parallel = joblib.Parallel(n_jobs=n_jobs, return_as="generator")
+        for results in parallel(joblib.delayed(_each)(task, batch) for batch in batches):
+            done += results
+            bar.update(len(results))
+    return done
+
+
+def _each(task: Callable[[Any], T], batch: list[Any]) -> list[T]:
+    with np.errstate(all="ignore"):
+        return [task(item) for item in batch]
+
+
+def seeds(seed: int | None, replications: int) -> list[np.random.SeedSequence]:
+    """One stream for each replication, so that the answer does not depend on who runs it."""
+    if not isinstance(replications, int | np.integer) or replications < 2:
+        raise FrontierError(
+            f"replications must be a whole number of at least 2, not {replications!r}."
+        )
+    return np.random.SeedSequence(seed).spawn(replications)

@@ -1,0 +1,1 @@
+"""What follows from an estimate: scores, effects, draws and the verdict."""

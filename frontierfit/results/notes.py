@@ -1,0 +1,204 @@
+"""The verdict on an estimate, in plain sentences."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.maxima import Maximum
+from frontierfit.models.build import row_order
+from frontierfit.numerics.quadrature import EXACT
+from frontierfit.parameters import Array
+from frontierfit.results import systems
+from frontierfit.results.derived import sample_third_moment, typical_values
+from frontierfit.results.scores import mean_efficiency
+
+#: A maximum this near the estimate is a rival, if its mean efficiency differs by this much.
+_RIVAL_LLF, _RIVAL_EFFICIENCY = 2.0, 0.03
+_LOG_NAME = re.compile(r"log|ln", re.IGNORECASE)
+
+
+def status(estimate: Estimate, flat: Array) -> str:
+    if estimate.best.sides or estimate.best.degenerate:
+        return "boundary"
+    return "flat" if flat.any() else "interior"
+
+
+def on_status(estimate: Estimate, flat: Array) -> Iterator[str]:
+    """Why the status is not "interior"."""
+    best, model = estimate.best, estimate.model
+    if best.no_inefficiency:
+        yield _no_inefficiency(estimate)
+    for key, side in best.sides.items():
+        if key not in best.degenerate and key != "sigma_u":
+            yield _on_bound(best, key, side)
+    if best.degenerate:
+        yield (
+            f"The likelihood rises all the way to a limit where {_limit(best)}, and has no other "
+            f"maximum. {' and '.join(best.degenerate)} on that boundary gets no standard error, and "
+            "the other standard errors and the scores should not be trusted. Try other families."
+        )
+    if flat.any():
+        names = ", ".join(np.array(model.names)[flat])
+        yield f"The likelihood is flat in {names}: the data do not determine them, and they get no standard errors."
+
+
+def _wrong_skew(estimate: Estimate) -> float:
+    """The skewness of least squares' residuals in standard errors, positive if it has the wrong sign."""
+    model = estimate.model
+    return (
+        model.law.sign
+        * sample_third_moment(model)
+        / model.unit**3
+        * np.sqrt(model.layout.count / 6)
+    )
+
+
+def _no_inefficiency(estimate: Estimate) -> str:
+    best, law = estimate.best, estimate.model.law
+    text = "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no standard error."
+    if idle := np.array(best.chart.names)[best.unidentified].tolist():
+        text += f" Without inefficiency the data say nothing about {', '.join(idle)}."
+    if _wrong_skew(estimate) > 0 and not law.noise.shapes and len(law.arms) == 1:
+        cost = ", cost=True" if law.cost else ""
+        text += (
+            " The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
+            "to inefficiency. Skewed noise or dependence can explain that: "
+            f"fit({estimate.design.specification.formula!r}, data, inefficiency='exponential', "
+            f"noise='genlogistic', copula='fgm'{cost})."
+        )
+    return text
+
+
+def _on_bound(found: Maximum, key: str, side: int) -> str:
+    parameter = found.chart.law.parameters[key]
+    bound = (parameter.lower, parameter.upper)[side]
+    if parameter.closed[side]:
+        return f"{key} is on its boundary at {bound:g}, so it gets no standard error."
+    text = f"{key} runs to its boundary at {bound:g}: the value shown is where the search stops, and it gets no standard error."
+    if parameter.in_units:
+        text += " In that limit u is exponential, with mean sigma_u² / |mu_u|, and sigma_u alone means little."
+    return text
+
+
+def _limit(found: Maximum) -> str:
+    law, reasons = found.chart.law, []
+    for key in found.degenerate:
+        if key in law.dependence:
+            reasons.append(f"the dependence is all but perfect ({key})")
+        elif key in law.shapes or key == "sigma_u":
+            reasons.append(f"u merges with the intercept ({key})")
+        elif key in ("sigma_v", *law.noise.shapes):
+            reasons.append(
+                f"the noise vanishes ({key} tends to 0) and the frontier rests on a few rows"
+            )
+        else:
+            reasons.append(f"an equation's error collapses ({key})")
+    return " and ".join(reasons)
+
+
+def on_maxima(estimate: Estimate) -> Iterator[str]:
+    best, *others = estimate.maxima
+    limits = [each for each in others if each.degenerate and each.llf > best.llf + 1e-3]
+    for limit in limits[:2]:
+        yield (
+            f"The likelihood is higher ({limit.llf:.2f} against {best.llf:.2f}) at a limit where "
+            f"{_limit(limit)}. That is no composed error, so it is not the estimate: see `maxima`."
+        )
+    close = [each for each in others if not each.degenerate and each.llf > best.llf - _RIVAL_LLF]
+    if close:
+        own, *scores = (mean_efficiency(estimate.natural, each.vector) for each in (best, *close))
+        rival, score = max(zip(close, scores, strict=True), key=lambda pair: abs(pair[1] - own))
+        if abs(score - own) > _RIVAL_EFFICIENCY:
+            yield (
+                f"A rival maximum only {best.llf - rival.llf:.2f} log-likelihood points lower has "
+                f"mean efficiency {score:.3f}, against {own:.3f} here. The data hardly choose "
+                "between them: see `maxima`."
+            )
+
+
+def on_data(estimate: Estimate) -> Iterator[str]:
+    design, model = estimate.design, estimate.model
+    if rows := _dominant_rows(estimate):
+        yield f"{rows} dominates the likelihood, far beyond what the model expects. Check it, or refit without it."
+    response = design.response
+    if not _LOG_NAME.search(design.response_name) and response.min() >= 0:
+        lopsided = response.max() > 30 * response.min() and response.mean() > 1.3 * np.median(
+            response
+        )
+        if model.unit > 2 or lopsided:
+            yield (
+                f"{design.response_name} looks like a level, but te = exp(-u) assumes that the response "
+                f"is in logs. Use log({design.response_name}), or read u in the units of the response."
+            )
+    wrong = _wrong_skew(estimate)
+    if wrong > 2 or (wrong > 0 and estimate.best.no_inefficiency):
+        kind = "production" if model.law.cost else "cost"
+        yield (
+            f"The least-squares residuals are skewed like those of a {kind} frontier. If that is "
+            f"what this is, pass cost={not model.law.cost}."
+        )
+
+
+def _dominant_rows(estimate: Estimate) -> str:
+    """The row or firm that is far less likely than any should be, or that alone sets a slope."""
+    model, design = estimate.model, estimate.design
+    layout, labels = model.layout, design.kept[row_order(design)]
+    logs = estimate.unit_logs
+    deficit = (np.median(logs / layout.sizes) * layout.sizes - logs) / np.sqrt(layout.sizes)
+    basis = model.blocks["e"].basis
+    leverage = np.einsum("ij,ij->j", basis, basis) / layout.count
+    leverage[leverage > 1 - 1e-12] = 0  # a row with a dummy of its own
+    if deficit.max() > np.log(layout.units) + 5 + len(model.law.arms):
+        rows = layout.positions(np.array([deficit.argmax()]))[0]
+        residuals = model.rows(estimate.best.coefficients).values["e"][rows]
+        row = rows[np.abs(residuals - np.median(residuals)).argmax()]
+    elif leverage.max() > 0.9 and layout.count > 10 * len(basis):
+        row = leverage.argmax()
+    else:
+        return ""
+    return f"Row {design.index[labels[row] : labels[row] + 1].tolist()[0]!r}"
+
+
+def on_system(estimate: Estimate) -> Iterator[str]:
+    design, law = estimate.design, estimate.model.law
+    if design.prices is not None:
+        names = np.array(design.frontier.names[1:])[systems.elasticities(estimate) <= 0]
+        if len(names):
+            yield (
+                f"The elasticity of {', '.join(names)} is negative, so no input mix minimises cost. The "
+                "likelihood is valid, but the affected mu and the cost of misallocation have no meaning."
+            )
+        levels = [
+            text
+            for text, price in zip(design.specification.prices or (), design.prices.T, strict=True)
+            if not _LOG_NAME.search(text)
+            and price.min() > 0
+            and (
+                price.max() > 25
+                or price.std() > 1.5
+                or (design.prices.min() > 0 and price.min() < 0.25)
+            )
+        ]
+        if levels:
+            yield f"The prices {', '.join(levels)} look like levels, but must be logs. If so, pass 'log({levels[0]})' and so on."
+    if design.equations:
+        for name, statistic in systems.first_stage(design)["f"].items():
+            if statistic < 10:
+                yield f"The instruments of {name} are weak (first-stage F = {statistic:.1f}), so its coefficient is unreliable."
+    if not law.structure.proper:
+        mass = systems.negative_mass(law, typical_values(estimate.natural, estimate.params))
+        yield (
+            f"structure={law.structure.name!r} is not a true density: {mass:.2%} of its mass is negative. "
+            "Its likelihood flatters it and cannot be ranked against true ones, and its scores have no intervals."
+        )
+
+
+def on_integration(estimate: Estimate) -> Iterator[str]:
+    if (rule := estimate.estimator.integration) is not None:
+        exact = estimate.model.llf(estimate.best.coefficients, EXACT)
+        yield (
+            f"integration={rule!r} has an error of {estimate.best.llf - exact:+.4g} in the log-likelihood: "
+            f"the default rule gives {exact:.4f} at these estimates. Scores use the default rule."
+        )

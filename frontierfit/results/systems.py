@@ -1,0 +1,151 @@
+"""What only a system has: allocative errors, their cost, the first stage, and dependence."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from frontierfit.assembly.arms import Term
+from frontierfit.assembly.law import Law, Rows
+from frontierfit.assembly.moments import joint_grid
+from frontierfit.assembly.posterior import TE, summarise
+from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.design import Design
+from frontierfit.errors import FrontierError
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import FINE
+from frontierfit.parameters import Array
+from frontierfit.results.scores import rows_at
+
+
+def elasticities(estimate: Estimate) -> Array:
+    return estimate.params[estimate.model.slices["e"]][1:]
+
+
+def allocative_errors(estimate: Estimate) -> dict[str, Array]:
+    """w_j on each row. With prices this includes its mean, and needs positive elasticities."""
+    natural, design = estimate.natural, estimate.design
+    arms = natural.law.arms[1:]
+    if not arms:
+        raise FrontierError("Only a system has allocative errors: see fit_system.")
+    if design.prices is None:
+        values = rows_at(natural, estimate.params).values
+        return {str(arm.label): values[arm.residual] for arm in arms}
+    # A condition's block is offset by minus its observed side.
+    first, *others = np.where(elasticities(estimate) > 0, elasticities(estimate), np.nan)
+    return {
+        str(arm.label): -natural.blocks[arm.residual].offset - np.log(first / each)
+        for arm, each in zip(arms, others, strict=True)
+    }
+
+
+def cost_shares(estimate: Estimate) -> dict[str, Array]:
+    """The share of each firm's cost that each kind of inefficiency causes (Schmidt and Lovell 1979)."""
+    if estimate.design.prices is None:
+        raise FrontierError("Shares of cost need a system with prices=.")
+    slopes, natural = elasticities(estimate), estimate.natural
+    returns, values = slopes.sum(), dict(rows_at(natural, estimate.params).values)
+    # Cost rises by exp(u / r), so this is the usual score with the frontier's errors divided by r.
+    values |= {name: values[name] / returns for name in ("e", "sigma_u", "sigma_v")}
+    technical = summarise(natural.law, Rows(values), precision=FINE)[:, TE]
+    errors = np.column_stack([0 * technical, *allocative_errors(estimate).values()])
+    allocative = np.exp(-errors @ slopes / returns) * returns / (np.exp(-errors) @ slopes)
+    return {
+        "technical": 1 - technical,
+        "allocative": 1 - allocative,
+        "total": 1 - technical * allocative,
+    }
+
+
+def first_stage(design: Design) -> pd.DataFrame:
+    """For each endogenous regressor, the F test of its excluded instruments and their partial R²."""
+    if not design.equations:
+        raise FrontierError("Only a system with equations= has a first stage.")
+    root = np.ones(len(design.response)) if design.weights is None else np.sqrt(design.weights)
+    table = {}
+    for each in design.equations:
+        matrix, response = each.regressors, each.response - each.regressors.offset
+        response = response - response.mean() * matrix.has_intercept
+        included = (
+            matrix.basis
+            @ np.linalg.qr(np.delete(np.linalg.inv(matrix.to_coefficients), each.excluded, axis=1))[
+                0
+            ]
+        )
+        full, short = (
+            np.sum(
+                (
+                    (
+                        response
+                        - columns @ np.linalg.lstsq(columns * root[:, None], response * root)[0]
+                    )
+                    * root
+                )
+                ** 2
+            )
+            for columns in (matrix.basis, included)
+        )
+        count, rest = len(each.excluded), len(response) - len(matrix.names)
+        statistic = (short - full) / count / (full / rest)
+        table[each.name] = (
+            statistic,
+            count,
+            rest,
+            special.fdtrc(count, rest, statistic),
+            1 - full / short,
+        )
+    return pd.DataFrame.from_dict(
+        table, orient="index", columns=["f", "df1", "df2", "p_value", "partial_r2"]
+    )
+
+
+def dependence(law: Law, values: dict[str, float]) -> dict[str, float]:
+    """corr(u, |w|) for each equation, and the correlations given u that the partial ones imply."""
+    found = {}
+    for arm in law.arms[1:]:
+        if law.structure is JointNormalStructure:  # Nabeya (1951)
+            (rho,) = (values[name] for name in arm.dependence)
+            found[f"corr(u, |w.{arm.label}|)"] = (
+                np.sqrt(1 - rho**2) + rho * np.arcsin(rho) - 1
+            ) / (np.pi / 2 - 1)
+        elif arm.dependent:
+            u, error, weights = joint_grid(law, arm, values)
+            moments = np.cov(
+                np.broadcast_to(u, error.shape).ravel(),
+                np.abs(error).ravel(),
+                aweights=weights.ravel(),
+            )
+            found[f"corr(u, |w.{arm.label}|)"] = moments[0, 1] / np.sqrt(
+                moments[0, 0] * moments[1, 1]
+            )
+    if law.structure.proper and len(law.correlations) > 1:
+        loadings = dict(enumerate(np.eye(len(law.arms))))
+        own = dict(loadings)
+        for name, (i, j) in reversed(law.correlations.items()):
+            loadings[j] = values[name] * own[i] + np.sqrt(1 - values[name] ** 2) * loadings[j]
+        for name, (i, j) in law.correlations.items():
+            found[name.replace("rho", "corr", 1)] = loadings[i] @ loadings[j]
+    return found
+
+
+def negative_mass(law: Law, values: dict[str, float]) -> float:
+    """The integral of the negative part of a structure that is not a true density."""
+    from scipy.stats import qmc  # slow to import
+
+    points = qmc.Sobol(len(law.arms), seed=0).random_base2(16).T
+    a = Probability.from_tails(points[0])
+    terms = [
+        Term(
+            arm,
+            a,
+            arm.marginal.quick_quantile(
+                Probability.from_tails(b), *(values[name] for name in arm.shapes)
+            ),
+            values,
+        )
+        for arm, b in zip(law.arms, points, strict=True)
+    ]
+    joint = law.structure(
+        terms, {edge: values[name] for name, edge in law.correlations.items()}, None
+    )
+    return float(np.maximum(-np.asarray(joint.factor), 0).mean())

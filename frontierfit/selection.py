@@ -1,0 +1,123 @@
+"""Fit a grid of models, rank them, and average their scores."""
+
+import inspect
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.api import Job, fit, fit_system, prepare
+from frontierfit.design import caller_scope
+from frontierfit.errors import ConvergenceError, FrontierError, unknown
+from frontierfit.inference import parallel
+from frontierfit.inference.comparison import compare, point_scores
+from frontierfit.numerics.special import quiet
+from frontierfit.result import Result
+
+#: The options for which a list means a choice.
+_GRID = ("inefficiency", "noise", "copula", "allocative", "structure", "time_effect")
+
+
+@dataclass(frozen=True, repr=False)
+class Selection:
+    """A grid of fits.
+
+    Attributes
+    ----------
+    table
+        As from `compare`, sorted by `aic`, with Akaike's `weight`. A fit that failed, ended at a
+        degenerate limit or has no true likelihood comes last, with weight 0 and a `note`.
+    results
+        The fits that succeeded, by the table's labels.
+    """
+
+    table: pd.DataFrame
+    results: dict[str, Result]
+
+    @property
+    def best(self) -> Result:
+        """The fit in the table's first row."""
+        return self.results[self.table.index[0]]
+
+    @quiet
+    def efficiency(self) -> pd.DataFrame:
+        """`te` and `u` averaged over the models by their weights, and `te_sd` between the models."""
+        weights = self.table["weight"][self.table["weight"] > 0]
+        scores = np.array([point_scores(self.results[label]) for label in weights.index])
+        te, u = np.average(scores, axis=0, weights=weights).T
+        spread = np.sqrt(np.average((scores[..., 0] - te) ** 2, axis=0, weights=weights))
+        return pd.DataFrame(
+            {"te": np.minimum(te, 1), "u": u, "te_sd": spread}, self.best.estimate.design.index
+        )
+
+    def __repr__(self) -> str:
+        return self.table.to_string()
+
+    def _repr_html_(self) -> str:
+        return str(self.table.to_html())
+
+
+def _attempt(job: Job | str) -> Result | str:
+    try:
+        return job if isinstance(job, str) else job()
+    except Exception as error:  # a plugin can fail in any way
+        return f"{type(error).__name__}: {error}"
+
+
+def select(
+    formula: str, data: Any = None, *, n_jobs: int | None = None, **options: Any
+) -> Selection:
+    """Fit every combination of the listed families, through joblib.
+
+    It takes the options of `fit`, or with `prices=` or `equations=` those of `fit_system`. A list
+    given for `inefficiency`, `noise`, `copula`, `allocative`, `structure` or `time_effect` is a
+    choice. One failed model does not lose the rest.
+
+    Examples
+    --------
+    >>> import frontierfit as ff
+    >>> grid = ff.select("log_y ~ log_x1 + log_x2", ff.datasets.farms(), inefficiency=["halfnormal", "exponential"])
+    >>> print(grid.table["weight"].sum().round(6))
+    1.0
+    """
+    scope = caller_scope(1)
+    known = inspect.signature(
+        fit_system if options.keys() & {"prices", "equations"} else fit
+    ).parameters
+    for name in options.keys() - known.keys():
+        raise FrontierError(unknown("option", name, known))
+    axes = {
+        name: options.pop(name) for name in _GRID if isinstance(options.get(name), list | tuple)
+    }
+    jobs: dict[str, Job | str] = {}
+    errors = []
+    for values in product(*axes.values()):
+        chosen = options | dict(zip(axes, values, strict=True))
+        label = " / ".join(str(getattr(value, "name", value)) for value in values) or "model"
+        if chosen.get("structure") == "jointnormal" and "copula" in axes:
+            label, chosen["copula"] = "jointnormal", None
+        try:
+            jobs[label] = prepare(scope, formula, data, **chosen)
+        except FrontierError as error:
+            jobs[label] = f"{type(error).__name__}: {error}"
+            errors.append(error)
+    if len(errors) >= len(jobs):
+        raise errors[0] if errors else FrontierError("A list of choices is empty.")
+    outcomes = dict(
+        zip(jobs, parallel.run(_attempt, list(jobs.values()), n_jobs, "select"), strict=True)
+    )
+    results = {label: each for label, each in outcomes.items() if isinstance(each, Result)}
+    if not results:
+        raise ConvergenceError(f"Every model failed. {next(iter(outcomes.values()))}")
+    table = compare(results)
+    sound = table["note"] == ""
+    ranked = sound if sound.any() else ~sound
+    support = np.exp((table["aic"][ranked].min() - table["aic"][ranked]) / 2)
+    table.insert(table.columns.get_loc("bic") + 1, "weight", support / support.sum())
+    table = table.loc[table.assign(last=~ranked).sort_values(["last", "aic"]).index].reindex()
+    for label, each in outcomes.items():
+        if isinstance(each, str):
+            table.loc[label, ["status", "note"]] = "failed", each
+    return Selection(table.fillna({"weight": 0.0}), results)
