@@ -1,0 +1,22 @@
+"""The estimates as every report shows them."""
+
+import pandas as pd
+
+from frontierfit.results.analysis import Analysis
+
+
+def has_no_inefficiency(result: Analysis) -> bool:
+    """Whether sigma_u is 0, as estimated or as fixed. The search holds it just above."""
+    estimate = result.estimate
+    return estimate.best.no_inefficiency or estimate.estimator.fixed.get("sigma_u") == 0
+
+
+def marked_coefficients(result: Analysis) -> pd.DataFrame:
+    """`coefficient_table`, with a `mark` that says why a parameter has no standard error."""
+    table, chart = result.coefficient_table(), result.estimate.chart
+    marks = pd.Series("", table.index).mask(table["std_error"].isna(), "not identified")
+    marks.loc[[chart.names[chart.levels[key]] for key in result.estimate.best.sides]] = "boundary"
+    marks.loc[list(chart.fixed)] = "fixed"
+    if has_no_inefficiency(result) and "sigma_u" in table.index:
+        table.loc["sigma_u", "estimate"] = 0.0
+    return table.assign(mark=marks)
