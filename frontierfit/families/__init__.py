@@ -5,6 +5,7 @@ from frontierfit.families.copulas.constructions import Folded, Rotated
 from frontierfit.families.hooks import hookimpl
 from frontierfit.families.marginal import Inefficiency, Noise
 from frontierfit.families.registry import available, family
+from frontierfit.families.scipy_adapter import from_scipy
 
 __all__ = [
     "Copula",
@@ -14,5 +15,6 @@ __all__ = [
     "Rotated",
     "available",
     "family",
+    "from_scipy",
     "hookimpl",
 ]

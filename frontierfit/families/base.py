@@ -1,11 +1,13 @@
 """What copulas, noises and inefficiencies have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 import numpy as np
 
 from frontierfit.errors import FrontierError
+from frontierfit.families.guard import guard_overrides
+from frontierfit.numerics.roots import solve_increasing
 from frontierfit.parameters import Array, Parameter
 
 KINK_PROBE = 1e-4 * np.arange(-2.0, 3)
@@ -22,6 +24,10 @@ class Family:
     #: Other families that this one nests, by name, and the parameters at which it does.
     special_cases: Mapping[str, tuple[float, ...]] = {}
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        guard_overrides(cls)
+
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name}>"
 
@@ -29,24 +35,33 @@ class Family:
     def starting_values(self) -> tuple[float, ...]:
         return tuple(parameter.starting_values[0] for parameter in self.parameters)
 
-    def checked(
+    @property
+    def probes(self) -> list[tuple[float, ...]]:
+        """A few ordinary values of the parameters, since one alone may be a special case."""
+        first = self.starting_values
+        return [first] + [
+            (*first[:place], float(low + share * (high - low)), *first[place + 1 :])
+            for place, parameter in enumerate(self.parameters)
+            for low, high in [np.clip([first[place] - 1, first[place] + 1], *parameter.limits)]
+            for share in (0.3, 0.8)
+        ]
+
+    def refuse_nan(
         self, method: str, result: Array, values: tuple[Array, ...], excused: Array = False
-    ) -> Array:
-        """`result`, unless it holds NaN. Where `excused` (overflow far out in a tail), NaN is 0."""
-        result = np.asarray(result, dtype=float)
-        missing = np.isnan(result)
-        if not missing.any():
-            return result
-        if (missing & ~np.asarray(excused)).any():
+    ) -> None:
+        """Raise an error if `result` holds NaN, except where `excused` or given NaN."""
+        wrong = np.isnan(result) & ~np.asarray(excused)
+        for value in values:
+            wrong = wrong & ~np.isnan(value)
+        if wrong.any():
             where = "".join(
-                f", {parameter.name} = {np.mean(value):g}"
-                for parameter, value in zip(self.parameters, values, strict=True)
+                f", {parameter.name} = {np.broadcast_to(value, wrong.shape)[wrong][0]:g}"
+                for parameter, value in zip(self.parameters, values, strict=False)
             )
             raise FrontierError(
                 f"The {self.kind} {self.name!r} ({type(self).__module__}) returned NaN from "
                 f"{method}{where}. Correct the plugin, or narrow its parameters' ranges."
             )
-        return np.where(missing, 0.0, result)
 
     def validate(self) -> None:
         """Raise an error that says what is missing unless this family is complete."""
@@ -57,6 +72,15 @@ class Family:
             isinstance(parameter, Parameter) for parameter in self.parameters
         ):
             raise FrontierError(f"{owner} needs `parameters` to be a tuple of Parameter.")
+        for parameter in self.parameters:
+            low, high = parameter.limits
+            if not all(
+                parameter.lower <= value <= parameter.upper
+                for value in (low, high, *parameter.starts)
+            ):
+                raise FrontierError(
+                    f"{owner} starts or searches {parameter.name} outside {parameter.range_text}."
+                )
         for choices in self.required:
             if not any(self.overrides(method) for method in choices):
                 raise FrontierError(f"{owner} needs a method `{choices[0]}`.")
@@ -73,3 +97,23 @@ def has_kink(log_density: Array) -> bool:
     far = log_density[..., 0] - 2 * log_density[..., 2] + log_density[..., 4]
     # A second difference grows fourfold with the step where smooth, and twofold at a kink.
     return not np.all(np.abs(far - 4 * near) <= 1e-9 + 0.01 * np.abs(near))
+
+
+def solve_each(
+    miss: Callable[..., tuple[Array, Array]], start: Array, low: float, high: float, *given: Array
+) -> Array:
+    """`solve_increasing` on `miss(x, *given)`, evaluating only the points that still move."""
+    shape = np.broadcast_shapes(np.shape(start), *map(np.shape, given))
+    columns = [np.broadcast_to(each, shape) if np.ndim(each) else each for each in given]
+    last = np.full(shape, np.inf)
+
+    def where_moving(x: Array) -> tuple[Array, Array]:
+        moving = np.abs(x - last) > 1e-9
+        last[...] = x
+        value, slope = np.zeros(shape), np.ones(shape)
+        value[moving], slope[moving] = miss(
+            last[moving], *(each[moving] if np.ndim(each) else each for each in columns)
+        )
+        return value, slope
+
+    return solve_increasing(where_moving, np.broadcast_to(start, shape), low, high)

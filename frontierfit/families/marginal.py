@@ -6,13 +6,11 @@ from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
-from scipy import special
 
 from frontierfit.errors import FrontierError
-from frontierfit.families.base import KINK_PROBE, Family, has_kink
+from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
 from frontierfit.numerics.interpolation import Table
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.roots import solve_increasing
 from frontierfit.numerics.special import log1mexp, normal_logpdf, quiet
 from frontierfit.parameters import Array, Link
 
@@ -56,23 +54,45 @@ class Marginal(Family):
         return self.quantile(Probability.from_tails(p), *shapes)
 
     def logpdf(self, x: Array, *shapes: Array) -> Array:
-        """The log of the density, within the support."""
-        return np.log(self.checked("pdf", self.pdf(x, *shapes), shapes, self._is_remote(x)))
+        """The log of the density."""
+        inside = np.clip(x, *self.support)
+        density = self._call("pdf", inside, shapes, 0.0)
+        return np.log(np.where(x == inside, np.maximum(density, 0), 0))
 
     def tails(self, x: Array, *shapes: Array) -> Probability:
-        """The distribution function with both tails, within the support."""
-        lower = self.checked("cdf", self.cdf(x, *shapes), shapes, self._is_remote(x))
-        return self.mend_tails(np.where((x > 30) & (lower == 0), 1, lower), x, *shapes)
+        """The distribution function with both tails."""
+        x = np.clip(x, *self.support)
+        lower = self._call("cdf", x, shapes, x > max(self.support[0], 0) + 1e-9)
+        return self.mend_tails(lower, x, *shapes)
+
+    def _call(self, method: str, x: Array, shapes: tuple[Array, ...], limit: Array) -> Array:
+        """A plain formula, with its `limit` where it overflows far out in a tail."""
+        result = getattr(self, method)(x, *map(np.asarray, shapes))
+        if np.isfinite(result).all():
+            return result
+        remote = self.is_remote(x)
+        self.refuse_nan(method, result, shapes, remote)
+        return np.where(remote & ~np.isfinite(result), limit, result)
 
     def mend_tails(self, lower: Array, x: Array, *shapes: Array) -> Probability:
         """Both tails from a plain cdf, by integrating the density where a tail is thin."""
-        lower, x, *shapes = np.broadcast_arrays(np.clip(lower, 0, 1), x, *shapes)  # type: ignore[assignment]
-        is_lower = lower < 0.5
-        log_tail = np.array(np.log(np.where(is_lower, lower, 1 - lower)))
-        thin = (log_tail < math.log(_THIN_TAIL)) & (x > self.support[0]) & (x < self.support[1])
+        lower = np.clip(lower, 0, 1)
+        return self._mended(np.log(np.minimum(lower, 1 - lower)), lower < 0.5, True, x, shapes)
+
+    def _mended(
+        self, log_tail: Array, is_lower: Array, doubtful: Array, x: Array, shapes: tuple[Array, ...]
+    ) -> Probability:
+        """Both tails from the nearer one, which is integrated where it is thin and doubtful."""
+        log_tail, is_lower, x = np.broadcast_arrays(log_tail, is_lower, x)
+        inside = (x > self.support[0]) & (x < self.support[1])
+        thin = doubtful & inside & (log_tail < math.log(_THIN_TAIL))
         if thin.any():
             end = np.where(is_lower[thin], *self.support)[:, None]
-            columns = [shape[thin][:, None] for shape in shapes]
+            columns = [
+                np.broadcast_to(shape, x.shape)[thin][:, None] if np.ndim(shape) else shape
+                for shape in shapes
+            ]
+            log_tail = log_tail.copy()
             log_tail[thin] = self._integrate_tail(x[thin][:, None], end, columns)
         rest = log1mexp(log_tail)
         return Probability.from_logs(
@@ -90,20 +110,22 @@ class Marginal(Family):
         points = np.where(np.isfinite(end), finite_end, x + np.sign(step) * scale * _DISTANCES)
         terms = np.fmax(self.logpdf(points, *shapes), -np.inf) + _LOG_WEIGHTS + 2 * np.log(squeeze)
         terms = np.where(np.isposinf(terms), -np.inf, terms)
-        return special.logsumexp(terms, axis=1) + np.log(scale[:, 0])
+        peak = np.maximum(terms.max(axis=1, keepdims=True), -1e300)
+        return (peak + np.log(scale * np.exp(terms - peak).sum(axis=1, keepdims=True)))[:, 0]
 
     def quantile(self, p: Probability, *shapes: Array) -> Array:
         """The inverse of `tails`."""
 
-        def miss(index: Array) -> tuple[Array, Array]:
+        def miss(index: Array, target: Array, *shapes: Array) -> tuple[Array, Array]:
             x = np.clip(self.line.value(index), *self.support)
             score = self.tails(x, *shapes).score
             slope = np.exp(self.logpdf(x, *shapes) - normal_logpdf(score)) * self.line.slope(index)
-            return score - p.score, slope
+            # Where the density has underflowed, the slope means nothing: bisect.
+            return score - target, np.where(np.isfinite(slope), slope, 0)
 
         low, high = np.clip(self.line.index(np.array(self.support)), -700, 700)
-        start = np.full(np.shape(p.score), min(0, high - 0.5))
-        return self.line.value(solve_increasing(miss, start, low, high))
+        start = np.clip(0, low + min(0.5, (high - low) / 2), high - min(0.5, (high - low) / 2))
+        return self.line.value(solve_each(miss, start, low, high, p.score, *shapes))
 
     def quick_quantile(self, p: Probability, *shapes: Array) -> Array:
         """`quantile`, through a checked table where that is faster."""
@@ -118,8 +140,9 @@ class Marginal(Family):
             return self.tails(x, *shapes)
         return Probability.from_score(_look_up(_table(_score, self, tuple(map(float, shapes))), x))
 
-    def _is_remote(self, x: Array) -> Array:
-        return (np.abs(x) > 30) | (x < self.support[0] + 1e-9) | (x > self.support[1] - 1e-9)
+    def is_remote(self, x: Array) -> Array:
+        """Where a formula may overflow: far out in a tail, or at an end of the support."""
+        return ~(np.abs(x) <= 30) | (x < self.support[0] + 1e-9) | (x > self.support[1] - 1e-9)
 
     def validate(self) -> None:
         super().validate()
@@ -169,9 +192,10 @@ class Noise(Marginal):
     support = (-math.inf, math.inf)
 
     @cached_property
+    @quiet
     def kinked(self) -> bool:
         """Whether the density has a kink at 0."""
-        return has_kink(self.logpdf(KINK_PROBE, *self.starting_values))
+        return any(has_kink(self.logpdf(KINK_PROBE, *shapes)) for shapes in self.probes)
 
 
 class Inefficiency(Marginal):
@@ -195,3 +219,8 @@ class Inefficiency(Marginal):
     scale_name = "sigma_u"
     line = Link("exp")
     support = (0.0, math.inf)
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.support[0] == 0 < self.support[1]:
+            raise FrontierError(f"The support of the inefficiency {self.name!r} must start at 0.")

@@ -1,9 +1,12 @@
 """Families by name. Plugins load on first use, and a broken one harms only itself."""
 
 import re
+import sys
+import threading
 import warnings
+from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 import pandas as pd
@@ -15,6 +18,7 @@ from frontierfit.families.base import Family
 from frontierfit.families.copula import Copula
 from frontierfit.families.copulas.constructions import Folded, Rotated
 from frontierfit.families.marginal import Inefficiency, Noise
+from frontierfit.families.scipy_adapter import from_scipy, is_scipy
 from frontierfit.numerics.special import quiet
 
 _KINDS: dict[str, tuple[type[Family], str]] = {
@@ -22,41 +26,60 @@ _KINDS: dict[str, tuple[type[Family], str]] = {
     "noise": (Noise, "frontierfit_noises"),
     "inefficiency": (Inefficiency, "frontierfit_inefficiencies"),
 }
+_LOADING = threading.RLock()
 
 
 class Registry:
     """The families of some plugins, with the package that owns each."""
 
-    def __init__(self) -> None:
-        self.manager = pluggy.PluginManager("frontierfit")
-        self.manager.add_hookspecs(hooks)
+    def __init__(self, pending: Iterable[EntryPoint] = ()) -> None:
         self.families: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
         self.owners: dict[tuple[str, str], str] = {}
         self.problems: list[str] = []
+        self.pending = sorted(pending, key=lambda point: point.name)
         self.add(builtin, "frontierfit")
 
+    def load(self) -> None:
+        """Load the waiting entry points. A plugin may itself ask for a family meanwhile."""
+        while ready := [point for point in self.pending if not _is_importing(point.module)]:
+            point = ready[0]
+            self.pending.remove(point)
+            owner = point.dist.name if point.dist else point.name
+            try:
+                self.add(point.load(), owner)
+            except (Exception, SystemExit) as error:  # a plugin can fail in any way
+                self.problems.append(
+                    f"The plugin {owner} failed to load: {type(error).__name__}: {error}"
+                )
+
     def add(self, plugin: object, owner: str) -> None:
-        """Take in a module or object with hook implementations."""
-        self.manager.register(plugin)
-        others = [other for other in self.manager.get_plugins() if other is not plugin]
-        for kind, (_, hook) in _KINDS.items():
-            for offered in self.manager.subset_hook_caller(hook, others)():
-                for each in offered:
-                    try:
-                        self._add_family(kind, each, owner)
-                    except FrontierError as error:
-                        self.report(f"A {kind} from {owner} was left out. {error}")
+        """Take in a module or object with hook implementations: nothing, if a hook fails."""
+        # A manager for each plugin tells whose a family is, and keeps failures apart.
+        manager = pluggy.PluginManager("frontierfit")
+        manager.add_hookspecs(hooks)
+        manager.register(plugin, owner)
+        manager.check_pending()
+        if not manager.get_hookcallers(plugin):
+            raise FrontierError("It has no function marked with @frontierfit.hookimpl.")
+        offers = [
+            (kind, each)
+            for kind, (_, hook) in _KINDS.items()
+            for offered in getattr(manager.hook, hook)()
+            for each in offered
+        ]
+        for kind, each in offers:
+            try:
+                self._add_family(kind, each, owner)
+            except FrontierError as error:
+                self.problems.append(f"One {kind} from {owner} was left out. {error}")
 
     def _add_family(self, kind: str, each: Any, owner: str) -> None:
         name = _validated(kind, each).name
         if self.find(kind, name) is not None:
-            first = self.owners.get((kind, name), "frontierfit")
+            base = re.sub(r"^(folded_)+|(90|180|270)$", "", name)
+            first = self.owners.get((kind, name)) or self.owners.get((kind, base), "frontierfit")
             raise FrontierError(f"The name {name!r} that {owner} asks for belongs to {first}.")
         self.families[kind][name], self.owners[kind, name] = each, owner
-
-    def report(self, problem: str) -> None:
-        self.problems.append(problem)
-        warnings.warn(problem, FrontierWarning, stacklevel=2)
 
     def find(self, kind: str, name: str) -> Any:
         """The family with this name, which for a copula may ask for folding and rotation."""
@@ -76,33 +99,45 @@ def _derived(construction: Any, *arguments: Any) -> Copula:
     return construction(*arguments)
 
 
+def _is_importing(module: str) -> bool:
+    """Whether a module is half imported, so that its hooks may be still to come."""
+    return getattr(getattr(sys.modules.get(module), "__spec__", None), "_initializing", False)
+
+
 @cache
+def _installed() -> Registry:
+    return Registry(entry_points(group="frontierfit"))
+
+
 def registry() -> Registry:
     """The built-in families and those of every installed plugin."""
-    loaded = Registry()
-    for point in sorted(entry_points(group="frontierfit"), key=lambda point: point.name):
-        owner = point.dist.name if point.dist else point.name
-        try:
-            loaded.add(point.load(), owner)
-        except Exception as error:  # a plugin can fail in any way
-            loaded.report(f"The plugin {owner} failed to load: {type(error).__name__}: {error}")
+    with _LOADING:
+        loaded = _installed()
+        known = len(loaded.problems)
+        loaded.load()
+    for problem in loaded.problems[known:]:
+        warnings.warn(problem, FrontierWarning, stacklevel=2)
     return loaded
 
 
 def _validated(kind: str, given: Any) -> Any:
     contract = _KINDS[kind][0]
+    if isinstance(given, type) and issubclass(given, contract):
+        raise FrontierError(f"{given.__name__} is a class. Give an instance: {given.__name__}().")
     if not isinstance(given, contract):
         raise FrontierError(
-            f"The {kind} must be a name or an instance of frontierfit.{contract.__name__}, not {given!r}."
+            f"The {kind} must be a name or an instance of frontierfit.{contract.__name__}, "
+            f"not {given!r}."
         )
     given.validate()
     return given
 
 
-def family(kind: str, given: str | Family) -> Any:
+def family(kind: str, given: Any) -> Any:
     """The family of this kind ("copula", "noise" or "inefficiency") with the given name.
 
-    A family given as an object is checked and returned.
+    A family given as an object is checked and returned. A distribution from scipy.stats goes
+    through `from_scipy`.
 
     Examples
     --------
@@ -111,6 +146,8 @@ def family(kind: str, given: str | Family) -> Any:
     """
     if kind not in _KINDS:
         raise FrontierError(unknown("kind of family", kind, _KINDS))
+    if is_scipy(given):
+        return from_scipy(given, kind)
     if not isinstance(given, str):
         return _validated(kind, given)
     loaded = registry()
