@@ -5,12 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from frontierfit.errors import FrontierError
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import exogeneity_test
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
 from frontierfit.numerics.special import quiet
+from frontierfit.reports import plots
 from frontierfit.reports.summary import Summary, describe, summary
 from frontierfit.results.analysis import Analysis
 
@@ -37,7 +39,8 @@ class Result(Analysis):
         Examples
         --------
         >>> import frontierfit as ff
-        >>> print(ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).summary())  # doctest: +ELLIPSIS
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
+        >>> print(result.summary())  # doctest: +ELLIPSIS
         Stochastic production frontier
         ...
         """
@@ -48,6 +51,36 @@ class Result(Analysis):
             and (law.dependence or law.correlated_noise)
         )
         return summary(self, [self.exogeneity_test(method="asymptotic")] if testable else [])
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw one plot and return its Axes, or without `kind` an overview and return its Figure.
+
+        It needs the extra `plot`.
+
+        Parameters
+        ----------
+        kind
+            "efficiency", "ranking", "residuals", "qq", "skewness", "joint", "profile" or "time".
+        ax
+            matplotlib's axes to draw on, if not new ones.
+        **options
+            "ranking" takes `level`. "profile" takes a parameter's `name`, `level` and `points`.
+            "joint" takes the `name` of one of a system's equations, or "v".
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
+        >>> result.plot("profile", name="sigma_u").get_xlabel()
+        'sigma_u'
+        """
+        if kind is not None:
+            return plots.plot(self, kind, ax, **options)
+        if ax is not None or options:
+            raise FrontierError(
+                f"The overview takes no options. Name a kind: {', '.join(plots.KINDS)}."
+            )
+        return plots.overview(self)
 
     @quiet
     def wald(self, hypotheses: str | Sequence[str]) -> HypothesisTest:
@@ -77,7 +110,7 @@ class Result(Analysis):
 
     @quiet
     def exogeneity_test(self, **options: Any) -> HypothesisTest:
-        """Test that the regressors in `equations=` are exogenous. It takes the options of `lrtest`."""
+        """Test that the regressors in `equations=` are exogenous, with `lrtest`'s options."""
         return exogeneity_test(self.estimate, **options)
 
     @quiet

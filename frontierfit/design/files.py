@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from frontierfit.design.cells import SAMPLE, find_table
@@ -19,17 +21,24 @@ _END = "end"
 _SEPARATORS = ("\t", ";", "|", ",")
 
 
-def read_table(
+def read_table(path: str | Path, **options: Any) -> pd.DataFrame:
+    """The table in a file. It takes the options of `read_with_identifiers`."""
+    return read_with_identifiers(path, (), **options)[0]
+
+
+def read_with_identifiers(
     path: str | Path,
+    identifiers: Sequence[str],
     *,
     sep: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str = "utf-8-sig",
     header_row: int | None = None,
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Read CSV, TSV, Excel, Stata or Parquet, by the suffix.
 
+    The second frame has the columns `identifiers` as the file spells them: 1.10 is not 1.1.
     `sheet` is a name or a position, and `header_row` a row of the file; both count from 1.
     Rows of text and Excel files are labelled by their number in the file, for messages.
     """
@@ -52,12 +61,16 @@ def read_table(
         raise DataError("--decimal must be . or ,")
     try:
         if suffix in _BINARY:
-            return _BINARY[suffix](path)
+            table = _BINARY[suffix](path)
+            return table, _columns(table, identifiers)
         if suffix in _EXCEL:
-            return find_table(_sheet_cells(path, sheet), header_row, decimal)
-        content = path.read_text(encoding=encoding).removeprefix("\ufeff")
-        sep = _separator(content, header_row) if sep is None else _given_separator(sep)
-        return find_table(_text_cells(content, sep), header_row, decimal, sep)
+            cells = _sheet_cells(path, sheet)
+        else:
+            content = path.read_text(encoding=encoding).removeprefix("\ufeff")
+            sep = _separator(content, header_row) if sep is None else _given_separator(sep)
+            cells = _text_cells(content, sep)
+        table = find_table(cells, header_row, decimal, sep)
+        return table, _as_spelled(_columns(table, identifiers), cells, table.columns[0])
     except FrontierError:
         raise
     except UnicodeError:
@@ -69,6 +82,30 @@ def read_table(
         raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
     except Exception as error:  # each format's reader has its own errors for a damaged file
         raise DataError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
+
+
+def _columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """These columns. Parquet may hold one in the index."""
+    if any(name in table.index.names and name not in table for name in names):
+        table = table.reset_index().set_axis(table.index)
+    for name in names:
+        if name not in table:
+            raise DataError(unknown("column", name, table.columns))
+        if list(table.columns).count(name) > 1:
+            raise DataError(f"The data have several columns called {name!r}. Rename them.")
+    return table[list(dict.fromkeys(names))]
+
+
+def _as_spelled(columns: pd.DataFrame, cells: pd.DataFrame, first_name: str) -> pd.DataFrame:
+    """The cells that these columns were read from, found below their headings."""
+    above = cells.loc[: columns.index[0] - 1].fillna("").map(lambda c: " ".join(str(c).split()))
+    spelled = columns.copy()
+    for name in columns:
+        for row, place in np.argwhere(above.to_numpy() == name)[-1:]:
+            # R's write.table gives row names no heading, so the others stand one place early.
+            shift = first_name == "Unnamed: 0" and above.iloc[row, 0] != ""
+            spelled[name] = cells.loc[columns.index, place + shift]
+    return spelled
 
 
 def _given_separator(sep: str) -> str:

@@ -20,3 +20,19 @@ def marked_coefficients(result: Analysis) -> pd.DataFrame:
     if has_no_inefficiency(result) and "sigma_u" in table.index:
         table.loc["sigma_u", "estimate"] = 0.0
     return table.assign(mark=marks)
+
+
+def shown_derived(result: Analysis) -> pd.DataFrame:
+    """`derived`, with lambda and gamma at 0 if sigma_u is, and tau only where it was estimated."""
+    table = result.derived()
+    if has_no_inefficiency(result):
+        table.loc[["lambda", "gamma"]] = 0.0, float("nan")
+    if has_no_inefficiency(result) or not result.estimate.model.law.dependence:
+        return table[~table.index.str.match(r"tau\b")]
+    return table
+
+
+def shown_skewness(result: Analysis) -> pd.Series:
+    """`skewness`, with 0 for a part that is no more than rounding error."""
+    parts = result.skewness()
+    return parts.mask(parts.abs() < 1e-5 * parts.abs().max(), 0.0)

@@ -1,0 +1,63 @@
+"""`frontierfit fit` and `frontierfit system`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from frontierfit.api import prepare
+from frontierfit.assembly.posterior import interval_levels
+from frontierfit.assembly.rules import Laguerre, Simulation
+from frontierfit.cli import outputs
+from frontierfit.design.files import read_with_identifiers
+from frontierfit.errors import FrontierError
+
+_READING = ("sep", "decimal", "sheet", "header_row", "encoding")
+
+
+def run(
+    formula: str,
+    file: str,
+    as_json: bool = False,
+    scores: str | None = None,
+    ids: Sequence[str] = (),
+    level: float | None = None,
+    plot: str | None = None,
+    **options: Any,
+) -> str:
+    if scores is None and (ids or level is not None):
+        raise FrontierError(f"{'--id' if ids else '--level'} needs --scores.")
+    level = 0.95 if level is None else level
+    interval_levels(level)
+    outputs.check_paths(Path(file), {"--scores": scores, "--plot": plot})
+    reading = {name: options.pop(name) for name in _READING if name in options}
+    options = {name: _for_python(name, value) for name, value in options.items()}
+
+    data, identifiers = read_with_identifiers(file, ids, **reading)
+    # The scope is empty, so that a formula sees the file's columns alone.
+    result = prepare({}, formula, data, **options)()
+    if scores is not None:
+        outputs.write_scores(result.efficiency(level=level), identifiers, Path(scores))
+    if plot is not None:
+        outputs.write_plot(result, Path(plot))
+    return outputs.as_json(result) if as_json else result.summary()
+
+
+def _for_python(name: str, value: Any) -> Any:
+    """An option's value as `fit` and `fit_system` take it."""
+    if name in ("determinants", "fixed", "start"):
+        if len(dict(value)) < len(value):
+            raise FrontierError(f"--{name} names a parameter twice.")
+        return dict(value)
+    if name == "panel":
+        return tuple(value)
+    if name == "copula" and isinstance(value, list) and len(value) == 1:
+        return value[0]
+    return _rule(value) if name == "integration" else value
+
+
+def _rule(text: str) -> Laguerre | Simulation:
+    if not re.fullmatch(r"laguerre(:\d+)?|simulation(:\d+){0,2}", text):
+        raise FrontierError("--integration takes laguerre:NODES or simulation:DRAWS[:SEED].")
+    name, *counts = text.split(":")
+    return (Laguerre if name == "laguerre" else Simulation)(*map(int, counts))

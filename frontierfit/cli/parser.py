@@ -1,0 +1,113 @@
+"""The commands and their options. An option that is left out keeps its default in Python."""
+
+import argparse
+from typing import Any, NoReturn
+
+from frontierfit import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"frontierfit: error: {' '.join(message.split())} (see {self.prog} --help)\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="frontierfit", description="Stochastic frontier analysis.")
+    parser.add_argument("--version", action="version", version=f"frontierfit {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True)
+
+    def command(name: str, module: str, text: str) -> argparse.ArgumentParser:
+        made = commands.add_parser(name, help=text, description=f"{text.capitalize()}.")
+        made.set_defaults(module=module)
+        return made
+
+    fit = command("fit", "fitting", "fit a frontier to the data in a file")
+    system = command("system", "fitting", "fit a frontier with prices or endogenous regressors")
+    demo = command("demo", "demo", "show wrong skewness and its remedy, on simulated data")
+    demo.add_argument("--seed", type=int, help="of the simulated sample (default: 0)")
+    command("plugins", "plugins", "list the noises, inefficiencies and copulas")
+    _add_frontier(fit)
+    _add_system(system)
+    for each in (fit, system):
+        each.usage = "%(prog)s FORMULA FILE [options]"
+        each.add_argument("formula", metavar="FORMULA", help="as in R: 'log(y) ~ log(k) + log(l)'")
+        each.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Stata or Parquet")
+        _add_model(each)
+        _add_output(each)
+        _add_reading(each)
+    return parser
+
+
+def _add_frontier(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("dependence and panels").add_argument
+    add("--copula", metavar="NAME", help="between u and v (default: independence)")
+    add("--panel", nargs=2, metavar=("FIRM", "PERIOD"), help="the columns of a panel")
+    add("--time-effect", metavar="NAME", help="decay, quadratic or kumbhakar")
+
+
+def _add_system(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("system")
+    add, either = group.add_argument, group.add_mutually_exclusive_group(required=True).add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    either("--prices", metavar="TERM", help="each input's log price, in the inputs' order", **many)
+    either("--equations", metavar="FORMULA", help="one for each endogenous regressor", **many)
+    add("--copula", metavar="NAME", help="one, or one for each equation (default: aps2b)", **many)
+    add("--allocative", metavar="NAME", help="the equations' errors: any noise (default: normal)")
+    add("--structure", metavar="NAME", help="vine (default), apst or jointnormal")
+    add(
+        "--correlated-noise",
+        action=argparse.BooleanOptionalAction,
+        help="whether v is correlated with the equations' errors (it is with --equations)",
+    )
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add("--inefficiency", metavar="NAME", help="default: halfnormal, or truncnormal with '| z'")
+    add("--noise", metavar="NAME", help="default: normal; 'frontierfit plugins' lists all families")
+    add("--cost", action="store_true", help="a cost frontier: u raises the response")
+    add("--determinants", type=_formula, metavar="NAME=FORMULA", help="as 'sigma_u=~ age'", **many)
+    add("--scaling", metavar="FORMULA", help="z in u = exp(z'd) u*")
+    add("--weights", metavar="COLUMN", help="rescaled to mean 1")
+    add("--fixed", type=_value, metavar="NAME=VALUE", help="parameters to hold", **many)
+    add("--start", type=_value, metavar="NAME=VALUE", help="climb from this point alone", **many)
+    add("--vcov", metavar="NAME", help="hessian (default), opg or robust")
+    add("--cluster", metavar="COLUMN", help="cluster-robust standard errors")
+    add("--integration", metavar="RULE", help="laguerre:NODES or simulation:DRAWS[:SEED]")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", dest="as_json", action="store_true", help="print JSON in place of the summary")
+    add("--scores", metavar="PATH", help="write each row's efficiency (.csv, .tsv or .xlsx)")
+    add("--id", dest="ids", nargs="+", action="extend", metavar="COLUMN", help="copy to --scores")
+    add("--level", type=float, help="of the intervals in --scores (default: 0.95)")
+    add("--plot", metavar="PATH", help="write the overview of plots (.png, .pdf or .svg)")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading, where the file is ambiguous").add_argument
+    add("--sep", metavar="CHARACTER", help="between the columns; also 'tab' or 'space'")
+    add("--decimal", metavar="MARK", help=". or ,")
+    add("--sheet", metavar="NAME", help="or its position, from 1")
+    add("--header-row", type=int, metavar="NUMBER", help="the row of column names, from 1")
+    add("--encoding", metavar="NAME", help="if not UTF-8, such as cp1252")
+
+
+def _formula(text: str) -> tuple[str, str]:
+    name, equals, formula = text.partition("=")
+    if not equals or "~" in name:
+        raise argparse.ArgumentTypeError(f"{text!r} should look like 'sigma_u=~ age'")
+    return name.strip(), formula
+
+
+def _value(text: str) -> tuple[str, float]:
+    try:
+        name, value = text.rsplit("=", 1)
+        return name.strip(), float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} should look like theta=0.5") from None

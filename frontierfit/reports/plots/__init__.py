@@ -1,0 +1,56 @@
+"""Plots of a fit. matplotlib is imported when the first is drawn."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from frontierfit.errors import FrontierError, unknown
+from frontierfit.numerics.special import quiet
+from frontierfit.reports.extras import require
+from frontierfit.reports.plots import parameters, residuals, scores
+from frontierfit.reports.plots.style import Axes
+from frontierfit.results.analysis import Analysis
+from frontierfit.results.estimates import choice
+
+KINDS: dict[str, Callable[..., None]] = {
+    "efficiency": scores.efficiency,
+    "ranking": scores.ranking,
+    "residuals": residuals.residuals,
+    "qq": residuals.qq,
+    "skewness": parameters.skewness,
+    "joint": parameters.joint,
+    "profile": parameters.profile,
+    "time": scores.time,
+}
+
+
+@quiet
+def plot(result: Analysis, kind: str, ax: Axes | None = None, **options: Any) -> Axes:
+    """Draw one kind of plot, on new axes unless some are given."""
+    draw = KINDS[choice("kind of plot", kind, list(KINDS))]
+    known = list(inspect.signature(draw).parameters)[2:]
+    for option in options.keys() - known:
+        raise FrontierError(unknown(f"option of the {kind} plot", option, known))
+    if ax is not None:
+        draw(result, ax, **options)
+        return ax
+    pyplot = require("matplotlib.pyplot", "plot")
+    figure, made = pyplot.subplots(figsize=(5, 3.6), layout="constrained")
+    try:
+        draw(result, made, **options)
+    except BaseException:
+        pyplot.close(figure)  # or a notebook would show empty axes below the error
+        raise
+    return made
+
+
+def overview(result: Analysis, figure: Any = None) -> Any:
+    """Six plots: the scores above, and below them how well the model fits."""
+    if figure is None:
+        figure = require("matplotlib.pyplot", "plot").figure()
+    figure.set(size_inches=(11, 6.4), layout_engine="constrained")
+    third = "joint" if result.estimate.design.panel is None else "time"
+    kinds = ("efficiency", "ranking", third, "residuals", "qq", "skewness")
+    for kind, ax in zip(kinds, figure.subplots(2, 3).flat, strict=True):
+        plot(result, kind, ax)
+    return figure

@@ -1,0 +1,78 @@
+import sys
+from html.parser import HTMLParser
+
+import pytest
+
+from frontierfit.errors import FrontierError
+from frontierfit.reports.tables import table
+
+docx = pytest.importorskip("docx")
+
+
+def rows_of(results, **options):
+    cells = [
+        [c.text for c in row.cells] for row in table(results, "docx", **options).tables[0].rows
+    ]
+    return {row[0]: row[1:] for row in cells}
+
+
+def texts_of(markup):
+    parser, found = HTMLParser(), []
+    parser.handle_data = lambda data: found.append(data.strip())
+    parser.feed(markup)
+    return found
+
+
+def test_figures_stars_and_boundaries(classical, boundary, dependent):
+    rows = rows_of({"A": classical, "B": boundary, "C": dependent})
+    estimates, errors = classical.params, classical.std_errors
+    assert rows[""] == ["A", "B", "C"]
+    assert rows["log_x1"][0] == f"{estimates['log_x1']:.3f}***\n({errors['log_x1']:.3f})"
+    assert rows["sigma_u"][0] == f"{estimates['sigma_u']:.3f}\n({errors['sigma_u']:.3f})"
+    assert rows["sigma_u"][1] == "0\n(boundary)"
+    assert rows["theta"] == ["", "", "0.500\n(fixed)"]
+    assert rows["N"] == ["300"] * 3
+    assert rows["AIC"][0] == f"{10 - 2 * classical.llf:.2f}"
+    assert rows["Mean efficiency"][1] == "1.000"
+    assert rows["Status"][:2] == ["interior", "boundary"]
+    assert "*" not in str(rows_of(classical, stars=False))
+
+
+def test_an_improper_likelihood_is_flagged(system, improper):
+    rows = rows_of([system, improper])
+    assert [cell.endswith("(a)") for cell in rows["Log-likelihood"]] == [False, True]
+    assert "not a true likelihood" in list(rows)[-1]
+
+
+def test_names_stay_text(awkward, awkward_name):
+    names = awkward.params.index.tolist()
+    assert {"I(t^2)", "log(k):log(l)", "sigma_u"} < set(names)
+    assert set(names) < set(rows_of(awkward))
+    found = texts_of(table({awkward_name + "1": awkward}, "html", caption=awkward_name + "2"))
+    assert {*names, awkward_name + "1", awkward_name + "2"} < set(found)
+    latex = table({awkward_name: awkward}, caption=awkward_name)
+    escaped = (
+        r"a\_b \& \textless{}c\textgreater{} \$\textbackslash{}bad\{x\}\$ \% \# \textasciitilde{}"
+    )
+    assert latex.count(escaped) == 3
+    for name in (r"sigma\_u &", r"I(t\textasciicircum{}2) &", "log(k):log(l) &"):
+        assert name in latex
+
+
+def test_the_suffix_chooses_the_format(classical, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("t.tex", "t.html", "t.docx"):
+        table(classical, path=name, labels={"log_x1": "Größe"})
+    assert "Größe &" in (tmp_path / "t.tex").read_text("utf-8")
+    assert "Größe" in texts_of((tmp_path / "t.html").read_text("utf-8"))
+    assert docx.Document("t.docx").tables[0].cell(2, 0).text == "Größe"
+
+
+def test_errors(classical, monkeypatch):
+    with pytest.raises(FrontierError, match="Unknown format 'pdf'"):
+        table(classical, path="t.pdf")
+    with pytest.raises(FrontierError, match="Did you mean 'log_x1'"):
+        table(classical, labels={"logx1": "Land"})
+    monkeypatch.setitem(sys.modules, "maketables", None)
+    with pytest.raises(FrontierError, match=r"frontierfit\[tables\]"):
+        table(classical)

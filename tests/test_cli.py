@@ -1,0 +1,232 @@
+import csv
+import inspect
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import frontierfit as ff
+from frontierfit.cli import fitting, main
+from frontierfit.families.registry import registry
+
+FORMULA = "log_y ~ log_x1 + log_x2"
+FIT = ("fit", FORMULA, "farms.csv")
+PRICES = ["log_p1", "log_p2", "log_p3"]
+NAMES = ["=1+1", "@SUM(A1)", "-2+3", "+cmd", "Ås", "NA"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+
+
+@pytest.fixture(autouse=True)
+def farms(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = ff.datasets.farms(120)
+    data.loc[3, "log_x1"] = None
+    codes, plots = [f"{n:03}" for n in data.index], [f"1.{n}" for n in data.index]
+    data = data.assign(code=codes, plot=plots, name=NAMES * 20)
+    data.to_csv("farms.csv", index=False)
+    return data
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        status, (out, err) = main(arguments), capsys.readouterr()
+        assert (status, err) == (0, "")
+        return out
+
+    return command
+
+
+@pytest.fixture
+def refused(capsys):
+    def command(*arguments):
+        try:
+            status = main(arguments)
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        assert (status > 0, out, err.count("\n")) == (True, "", 1)
+        return err
+
+    return command
+
+
+def in_a_process(*arguments, flags=(), **options):
+    command = [sys.executable, *flags, "-m", "frontierfit", *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.run(command, text=True, **options)
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def assert_same_fit(text, result):
+    found = strict_json(text)
+    params = pd.DataFrame(found["params"]).T
+    assert params.index.tolist() == result.params.index.tolist()
+    assert_allclose(params["estimate"].astype(float), result.params, atol=1e-6)
+    assert_allclose(params["std_error"].astype(float), result.std_errors, rtol=1e-4)
+    assert (found["llf"], found["status"]) == (pytest.approx(result.llf), result.status)
+
+
+def test_it_prints_the_summary(run, farms):
+    assert run(*FIT) == f"{ff.fit(FORMULA, farms).summary()}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [
+        ("--cost", {"cost": True}),
+        ("--copula fgm --fixed theta=-0.5", {"copula": "fgm", "fixed": {"theta": -0.5}}),
+        ("--determinants sigma_u=~age", {"determinants": {"sigma_u": "~age"}}),
+        ("--weights age --cluster age", {"weights": "age", "cluster": "age"}),
+        ("--integration simulation:50:3", {"integration": ff.Simulation(50, 3)}),
+    ],
+)
+def test_options_reach_the_fit(arguments, options, run, farms):
+    assert_same_fit(run(*FIT, "--json", *arguments.split()), ff.fit(FORMULA, farms, **options))
+
+
+def test_panels_and_systems(run):
+    panel, plants = ff.datasets.panel(20, 4), ff.datasets.plants(80)
+    panel.to_csv("panel.tsv", sep="\t", index=False)
+    plants.to_csv("plants.csv", sep=";", decimal=",", index=False)
+    assert_same_fit(
+        run("fit", FORMULA, "panel.tsv", "--json", "--panel", "firm", "year"),
+        ff.fit(FORMULA, panel, panel=("firm", "year")),
+    )
+    formula = FORMULA + " + log_x3"
+    assert_same_fit(
+        run("system", formula, "plants.csv", "--json", "--copula", "fgm", "--prices", *PRICES),
+        ff.fit_system(formula, plants, prices=PRICES, copula="fgm"),
+    )
+
+
+@pytest.mark.parametrize(("command", "call"), [("fit", ff.fit), ("system", ff.fit_system)])
+def test_every_option_of_python_is_offered(command, call, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    offered = set(re.findall(r"--([\w-]+)", capsys.readouterr().out))
+    assert {n.replace("_", "-") for n in list(inspect.signature(call).parameters)[2:]} < offered
+
+
+def test_scores_keep_rows_and_identifiers(run, farms):
+    run(*FIT, "--scores", "out.csv", "--id", "code", "plot", "name", "--level", "0.9")
+    with open("out.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert (rows[7]["code"], rows[1]["plot"], rows[10]["plot"]) == ("007", "1.1", "1.10")
+    assert [row["name"] for row in rows[:6]] == [*(f"'{name}" for name in NAMES[:4]), "Ås", "NA"]
+    expected = ff.fit(FORMULA, farms).efficiency(level=0.9)
+    assert_allclose(pd.read_csv("out.csv")[expected.columns], expected, atol=1e-6)
+    run(*FIT, "--scores", "out.csv")
+    assert pd.read_csv("out.csv")["row"].tolist() == list(range(2, 122))
+
+
+def test_identifiers_beside_row_names_from_r(run, farms):
+    farms.to_csv("r.csv", index_label=False)
+    run("fit", FORMULA, "r.csv", "--scores", "out.csv", "--id", "plot")
+    assert pd.read_csv("out.csv", dtype=str)["plot"].tolist() == farms["plot"].tolist()
+
+
+def test_a_workbook_of_scores_and_a_plot(run):
+    openpyxl = pytest.importorskip("openpyxl")
+    pytest.importorskip("matplotlib")
+    run(*FIT, "--scores", "out.xlsx", "--id", "code", "name", "--plot", "out.png")
+    first = openpyxl.load_workbook("out.xlsx")["scores"][2][:2]
+    assert [(cell.value, cell.data_type) for cell in first] == [("000", "s"), ("=1+1", "s")]
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "required"),
+        (("fit", FORMULA, "none.csv"), "Cannot read none.csv"),
+        (("fit", "log_y ~ level", "farms.csv"), "Unknown column 'level'"),  # a variable of ours
+        (("fit", "log_y ~ Path(log_x1)", "farms.csv"), "Unknown function 'Path'"),
+        ((*FIT, "--copula", "frnk"), "Did you mean 'frank'"),
+        ((*FIT, "--fixed", "theta"), "theta=0.5"),
+        ((*FIT, "--fixed", "sigma_u=1", "sigma_u=2"), "twice"),
+        ((*FIT, "--integration", "gauss"), "laguerre:NODES"),
+        ((*FIT, "--encoding", "klingon"), "encoding"),
+        (("system", FORMULA, "farms.csv"), "--prices"),
+    ],
+)
+def test_errors_are_one_line(arguments, message, refused):
+    assert message in refused(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--scores ./farms.csv", "overwrite the input"),
+        ("--scores soft.csv", "overwrite the input"),
+        ("--plot hard.png", "overwrite the input"),
+        ("--scores none/out.csv", "no folder"),
+        ("--scores folder.csv", "is a folder"),
+        ("--plot out.doc", ".png"),
+        ("--plot out.png", "frontierfit[plot]"),
+        ("--id code", "needs --scores"),
+        ("--scores out.csv --id cod", "Did you mean 'code'"),
+        ("--scores out.csv --level 95", "between 0 and 1"),
+    ],
+)
+def test_outputs_are_checked_before_the_fit(arguments, message, refused, monkeypatch):
+    os.symlink("farms.csv", "soft.csv")
+    os.link("farms.csv", "hard.png")
+    os.mkdir("folder.csv")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.setattr(fitting, "prepare", lambda *_, **__: pytest.fail("It went on to fit."))
+    assert message in refused(*FIT, *arguments.split())
+
+
+def test_ctrl_c(refused, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "prepare", interrupt)
+    assert "interrupted" in refused(*FIT)
+
+
+def test_an_ascii_terminal_and_a_closed_pipe(farms):
+    farms.rename(columns={"age": "größe"}).to_csv("farms.csv")
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = in_a_process(
+        "fit", "log_y ~ .  - code - plot - name - true_u", "farms.csv", env=environment
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert r"gr\xf6\xdfe" in done.stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = in_a_process(*FIT, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_the_version_does_not_wait_for_pandas():
+    done = in_a_process("--version", flags=("-X", "importtime"))
+    assert done.stdout == f"frontierfit {ff.__version__}\n"
+    assert "pandas" not in done.stderr
+
+
+def test_plugins_lists_families_and_problems(run, monkeypatch):
+    monkeypatch.setattr(registry(), "problems", ["The plugin rusty failed to load."])
+    out = run("plugins")
+    assert re.search(r"copula +fgm +theta .* -0\.222 +0\.222 +frontierfit", out)
+    assert "Problem: The plugin rusty" in out
+
+
+def test_the_demo_tells_its_story_without_extras(run, monkeypatch):
+    for extra in ("matplotlib", "maketables", "openpyxl"):
+        monkeypatch.setitem(sys.modules, extra, None)
+    out = " ".join(run("demo").split())
+    assert out.startswith("Simulated data")
+    assert "The classical model finds no inefficiency. The copula model finds that firms" in out
