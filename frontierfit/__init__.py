@@ -1,68 +1,25 @@
 """Stochastic frontier analysis with any noise, inefficiency and copula."""
 
-from frontierfit import datasets
-from frontierfit.api import fit, fit_system
-from frontierfit.assembly.composed_error import ComposedError
-from frontierfit.assembly.hypergeometric import hypergeometric
-from frontierfit.assembly.rules import Laguerre, Simulation
-from frontierfit.assembly.vine import Vine
-from frontierfit.errors import (
-    ConvergenceError,
-    DataError,
-    FormulaError,
-    FrontierError,
-    FrontierWarning,
-)
-from frontierfit.families import (
-    Copula,
-    Folded,
-    Inefficiency,
-    Noise,
-    Rotated,
-    available,
-    family,
-    hookimpl,
-)
-from frontierfit.inference.bootstrap import Bootstrap
-from frontierfit.inference.comparison import compare
-from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import lrtest, vuong
-from frontierfit.numerics.probability import Probability
-from frontierfit.parameters import Parameter
-from frontierfit.result import Result
-from frontierfit.selection import Selection, select
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = [
-    "Bootstrap",
-    "ComposedError",
-    "ConvergenceError",
-    "Copula",
-    "DataError",
-    "Folded",
-    "FormulaError",
-    "FrontierError",
-    "FrontierWarning",
-    "HypothesisTest",
-    "Inefficiency",
-    "Laguerre",
-    "Noise",
-    "Parameter",
-    "Probability",
-    "Result",
-    "Rotated",
-    "Selection",
-    "Simulation",
-    "Vine",
-    "available",
-    "compare",
-    "datasets",
-    "family",
-    "fit",
-    "fit_system",
-    "hookimpl",
-    "hypergeometric",
-    "lrtest",
-    "select",
-    "vuong",
-]
+
+if TYPE_CHECKING:
+    from frontierfit.public import *  # noqa: F403
+
+
+def __getattr__(name: str) -> Any:
+    # The names load on first use, so that the command line can print its help at once.
+    if name.startswith("__") and name != "__all__":
+        raise AttributeError(name)
+    try:
+        value = getattr(import_module("frontierfit.public"), name)
+    except AttributeError:
+        raise AttributeError(f"module 'frontierfit' has no attribute {name!r}") from None
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted([*__getattr__("__all__"), "__version__"])

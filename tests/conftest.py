@@ -1,8 +1,12 @@
 import json
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+# The tests' own formulas, in textbook.py, are imported from every folder.
+sys.path.append(str(Path(__file__).parent))
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ABSENT = "the public data and reference values in ../shared are absent"

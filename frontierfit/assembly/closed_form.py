@@ -5,6 +5,8 @@ given the residuals of a row, or of a firm in a panel: the likelihood is a ratio
 constants, and its derivatives are moments of a truncated normal.
 """
 
+from itertools import combinations_with_replacement
+
 import numpy as np
 
 from frontierfit.assembly.convolution import Evaluation
@@ -100,6 +102,12 @@ class ClosedForm:
             result.first[self.shape] = share * (width * mean - prior[0])
             result.second[self.shape, self.shape] = -share * prior[1]
             linear[self.shape] = share * width * deviation
+        if rows.starts is None:  # each row is a unit, so the outer products lie within rows
+            for factor in result.factors:
+                for one, other in combinations_with_replacement(factor, 2):
+                    within = result.second.get((one, other), 0.0)
+                    result.second[one, other] = within + factor[one] * factor[other]
+            result.factors = []
 
     def summarise(self, levels: Array) -> Array:
         """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""

@@ -119,9 +119,7 @@ class ComposedError:
             return found
 
         e = np.asarray(e, dtype=float)
-        logs = self._where_finite(
-            lambda rows: through_table(log_cdf, self.law, rows, EXACT)[:, 0], e, e
-        )
+        logs = self._where_finite(lambda rows: through_table(log_cdf, rows, EXACT)[:, 0], e, e)
         return np.exp(np.minimum(logs, 0))
 
     @quiet

@@ -31,7 +31,7 @@ Rule: TypeAlias = Precision | Laguerre | Simulation
 
 _STEP = 2e-7
 #: A table's least number of cells, and its tolerance in the log density.
-_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (26, 3e-5), FINE: (64, 3e-8), EXACT: (128, 2e-9)}
+_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 2e-4), FINE: (80, 1e-7), EXACT: (128, 2e-9)}
 #: Each period adds a kink to a firm's integrand. Past this many they are slight, and left uncut.
 _MOST_CUTS = 24
 
@@ -165,7 +165,6 @@ def _cuts(law: Law, rows: Rows) -> Callable[[Array], Array]:
 
 def through_table(
     function: Callable[[Rows], Array],
-    law: Law,
     rows: Rows,
     rule: Rule,
     checked: int = 1,
@@ -173,8 +172,7 @@ def through_table(
 ) -> Array:
     """`function(rows)`, interpolated in e where nothing else varies by row."""
     values = rows.values
-    varying = sum(isinstance(value, np.ndarray) and value.ndim for value in values.values())
-    if varying > 1 or rows.starts is not None:
+    if not rows.differ_only_in_e:
         return function(rows)
     cells, tolerance = _TABLES.get(rule, _TABLES[FINE])
     scale = 3 * values["sigma_v"]
@@ -204,7 +202,7 @@ def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Eva
             found[integrand.positions] = np.hstack(parts)
         return found
 
-    found = through_table(columns, law, rows, rule)
+    found = through_table(columns, rows, rule)
     log_scales = sum(np.log(rows.values[arm.scale]) for arm in law.arms)
     result = Evaluation(rows.first(found[:, 0]) - rows.total(log_scales))
     result.first = dict(zip(names, found.T[1:], strict=True))

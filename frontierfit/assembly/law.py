@@ -41,6 +41,11 @@ class Rows:
     def units(self) -> int:
         return self.count if self.starts is None else len(self.starts)
 
+    @property
+    def differ_only_in_e(self) -> bool:
+        arrays = sum(isinstance(each, np.ndarray) and each.ndim for each in self.values.values())
+        return arrays == 1 and self.starts is None
+
     @cached_property
     def sizes(self) -> Array:
         return 1 if self.starts is None else np.diff(self.starts, append=self.count)

@@ -17,17 +17,20 @@ from frontierfit.models.blocks import SCALING, TIME, Block
 from frontierfit.models.model import Model
 from frontierfit.numerics.maximise import Objective, Slope
 from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import Precision
 from frontierfit.numerics.special import LOG_SQRT_2PI
 from frontierfit.parameters import Array
 
 #: Where the search stops, as shares of the standard deviation of least squares' residuals.
 LEAST_U, LEAST_V, LARGEST_SPREAD = 1e-8, 1e-4, 300.0
 _STEP = 1e-5
+#: Within this distance the integrands are alike, and their grids are used again.
+_NEARBY = 0.6
 _HERMITE = Probability.from_score(np.sqrt(3) * np.array([-1.0, 0.0, 1.0]))
 _CENTRE_AND_SPREAD = np.array([[1 / 6, 4 / 6, 1 / 6], [-1 / np.sqrt(12), 0, 1 / np.sqrt(12)]])
 
 
-def _centre_and_spread(family: Marginal, *shapes: Array) -> Array:
+def centre_and_spread(family: Marginal, *shapes: Array) -> Array:
     """Close to the mean and standard deviation, but smooth and finite for any distribution."""
     return (
         _CENTRE_AND_SPREAD
@@ -35,7 +38,7 @@ def _centre_and_spread(family: Marginal, *shapes: Array) -> Array:
     )
 
 
-_without_shapes = lru_cache(maxsize=32)(_centre_and_spread)
+_without_shapes = lru_cache(maxsize=32)(centre_and_spread)
 
 
 class Chart:
@@ -138,7 +141,7 @@ class Chart:
             ratio if key == self._location and ratio is not None else self._shape(key, coefficients)
             for key in self.law.shapes
         ]
-        return _centre_and_spread(self.law.inefficiency, *shapes)
+        return centre_and_spread(self.law.inefficiency, *shapes)
 
     def _log_spread(self, arm: Arm, coefficients: Array) -> Array:
         """From the height of the density at 0, and equal to the standard deviation for a normal."""
@@ -219,9 +222,14 @@ class Chart:
 
     def objective(self, rule: Rule, model: Model | None = None) -> Objective:
         """The log-likelihood in these coordinates, of the chart's model or of a part of its rows."""
-        model = model or self.model
+        model, last = model or self.model, None
 
         def slope(x: Array, curvature: bool) -> Slope:
+            nonlocal rule, last
+            if isinstance(rule, Precision) and (
+                last is None or np.abs(x - last).max(initial=0) > _NEARBY
+            ):
+                rule, last = rule.remembering(), x
             coefficients, jacobian = self.linearise(x)
             if not np.isfinite(jacobian.sum()):
                 return Slope(-np.inf, np.zeros(len(x)))
@@ -254,7 +262,7 @@ class Chart:
                 x[self.slices[key]] = (
                     (index - block.mean_offset) * block.mean_basis @ self._directions[key]
                 )
-        return np.clip(x, self.lower, self.upper)
+        return np.minimum(np.maximum(x, self.lower), self.upper)
 
     def spreads(self, x: Array) -> tuple[float, float]:
         """The spreads of u and v at the mean covariates."""

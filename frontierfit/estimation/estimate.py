@@ -31,11 +31,12 @@ class Estimator:
     start: Mapping[str, float] | None = None
     integration: Laguerre | Simulation | None = None
 
-    def __call__(self, design: Design) -> "Estimate":
+    def __call__(self, design: Design, estimate_only: bool = False) -> "Estimate":
         model = build_model(design, self.choices)
         fixed = _held(model, self.fixed)
         start = None if self.start is None else _starting_point(model, fixed, self.start)
-        return Estimate(self, design, search(model, fixed, self.integration, start))
+        maxima = search(model, fixed, self.integration, start, estimate_only)
+        return Estimate(self, design, maxima)
 
 
 @dataclass(frozen=True, eq=False)

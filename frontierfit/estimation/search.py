@@ -133,9 +133,8 @@ class Explorer:
         # Without noise the frontier rests on as many rows as it has terms. With far more rows
         # than that, and noise that is plain to see, that limit is nowhere near.
         many = model.layout.count > 60 * len(model.blocks["e"].names)
-        if np.max(model.layout.sizes) > 1 or (
-            many and (_is_sharp(best, "sigma_v") or best.no_inefficiency)
-        ):
+        plain = many and (chart.spreads(best.x)[1] > 0.4 or _is_sharp(best, "sigma_v"))
+        if plain or np.max(model.layout.sizes) > 1:
             return
         hold = np.arange(len(best.x)) == chart.levels["sigma_v"]
         top: Maximum | None = best
@@ -207,10 +206,8 @@ def polish(climber: Climber, found: Maximum) -> Maximum | None:
     return top and climber.settle(top)
 
 
-def confirm(climber: Climber, found: Maximum, rule: Rule | None) -> Maximum:
+def confirm(climber: Climber, found: Maximum) -> Maximum:
     """Measure the true curvature, and climb on if it shows that the top lies further."""
-    if climber.chart.model.is_closed(rule or FINE):
-        return found
     for _ in range(4):
         found = replace(found, curvature=curvature_at(found, climber.objective))
         if found.degenerate:
@@ -233,51 +230,59 @@ def confirm(climber: Climber, found: Maximum, rule: Rule | None) -> Maximum:
 
 
 def search(
-    model: Model, fixed: Mapping[str, float], rule: Rule | None, start: Array | None = None
+    model: Model,
+    fixed: Mapping[str, float],
+    rule: Rule | None,
+    start: Array | None = None,
+    estimate_only: bool = False,
 ) -> list[Maximum]:
-    """The estimate, then the other maxima and limits. From `start`, if given, there is one climb."""
-    chart = Chart(model, fixed)
-    climber = fine_climber(chart, rule)
+    """The estimate, then the other maxima and limits. From `start` there is just one climb.
+
+    With `estimate_only` the search is the same, but maxima that cannot win are not polished and
+    the curvature is not measured.
+    """
+    closed = model.is_closed(rule or FINE)
     if start is not None:
-        top = climber.climb(chart.locate(start))
+        climber = fine_climber(Chart(model, fixed), rule)
+        top = climber.climb(climber.chart.locate(start))
         maxima = [] if top is None else [climber.settle(top)]
     else:
         maxima = Explorer(fixed).explore(model)
-        if not model.is_closed(rule or FINE) or is_sketched(model):
-            maxima = _polish_the_best(maxima, climber, rule)
+        if maxima and (not closed or is_sketched(model)):
+            climber = fine_climber(maxima[0].chart, rule)
+            maxima = _polish_the_best(maxima, climber, rule, estimate_only)
     maxima = [each for each in maxima if each.converged or each.degenerate] or maxima
-    if not maxima or not (
-        maxima[0].converged or maxima[0].degenerate or np.isfinite(maxima[0].llf)
-    ):
+    if not maxima:
         raise ConvergenceError(
             "The likelihood is zero or undefined at every starting point. Check fixed= and start=, "
             "and whether the chosen distributions can produce these residuals."
         )
-    best = confirm(climber, maxima[0], rule)
+    best = maxima[0]
+    if not closed and not (estimate_only and best.converged):
+        best = confirm(climber, best)
+        best.llf = model.llf(best.coefficients, rule or EXACT)
     if not (best.converged or best.degenerate):
         raise ConvergenceError(
             "The search found no maximum: the likelihood was still rising when it stopped. "
             "Simplify the model, or hold a parameter with fixed=."
         )
-    if not model.is_closed(rule or FINE):
-        best.llf = model.llf(best.coefficients, rule or EXACT)
     return [_canonical(each) for each in (best, *maxima[1:])]
 
 
-def _polish_the_best(maxima: list[Maximum], climber: Climber, rule: Rule | None) -> list[Maximum]:
-    model, polished = climber.chart.model, []
-    margin = _MARGIN if rule is None else np.inf
+def _polish_the_best(
+    maxima: list[Maximum], climber: Climber, rule: Rule | None, estimate_only: bool
+) -> list[Maximum]:
+    model, polished, leader = climber.chart.model, [], None
+    margin = np.inf if rule else 0.5 if estimate_only else _MARGIN
     if is_sketched(model):
         margin += 4 if model.tabulated else 5 * model.layout.units / _SKETCH
-    leader = None
     for rough in maxima:
-        if leader is not None and rough.llf < leader - margin:
-            if rough.converged and not is_sketched(model):
-                polished.append(replace(rough, llf=model.llf(rough.coefficients, FINE)))
-        elif (top := polish(climber, rough)) is not None:
-            polished.append(top)
-            if leader is None and not top.degenerate:
-                leader = rough.llf
+        if leader is None or (rough.llf > leader - margin and not rough.degenerate):
+            if (top := polish(climber, rough)) is not None:
+                polished.append(top)
+                leader = rough.llf if leader is None and not top.degenerate else leader
+        elif not estimate_only and (not is_sketched(model) or rough.llf > leader - margin):
+            polished.append(replace(rough, llf=model.llf(rough.coefficients, rule or FINE)))
     return ranked(polished)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from frontierfit.assembly.moments import marginal_moments
 from frontierfit.assembly.structures import JointNormalStructure
-from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.chart import Chart, centre_and_spread
 from frontierfit.estimation.maxima import Maximum, ordinary_values
 from frontierfit.families import Inefficiency
 from frontierfit.models.blocks import SCALING, TIME
@@ -70,9 +70,11 @@ def carry_over(source: Maximum, chart: Chart) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _skewness(family: Inefficiency, shapes: tuple[float, ...]) -> float:
+def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> Array:
+    """The skewness of u, and the chart's measure of its spread over its standard deviation."""
     _, variance, third = marginal_moments(family, *shapes)
-    return float(np.nan_to_num(third / variance**1.5, nan=4.0))
+    spread = centre_and_spread(family, *np.array(shapes)[:, None])[1, 0] / np.sqrt(variance)
+    return np.nan_to_num(third / variance**1.5, nan=4.0), max(spread, 0.3)
 
 
 def with_spreads(
@@ -104,14 +106,15 @@ def from_moments(chart: Chart) -> Iterator[Array]:
     ]
     for variant in variants:
         values = ordinary | variant
-        if np.max(rows.sizes) > 1:
+        shapes = tuple(values[key] for key in law.shapes)
+        skewness, spread = _skewness_and_spread(law.inefficiency, shapes)
+        if rows.units < rows.count:
             share = np.sum(rows.total(residuals) ** 2 / rows.sizes) / rows.count
         else:
-            skewness = _skewness(law.inefficiency, tuple(values[key] for key in law.shapes))
             share = np.cbrt(third / skewness) ** 2 if third * skewness > 1e-6 else 0.25
         share = min(max(share, 0.1), 0.9)
         x = chart.place(np.zeros(len(chart.names)), **values)
-        yield with_spreads(chart, x, np.sqrt(share / (1 - share)))
+        yield chart.place(x, sigma_u=spread * share**0.5, sigma_v=(1 - share) ** 0.5)
         if not variant and (
             law.noise.shapes or not 0.1 < share < 0.9 or third <= 0 or rows.count < 100
         ):

@@ -109,7 +109,7 @@ def _replicate(
             )
         )
     try:
-        best = estimate.estimator(design).best
+        best = estimate.estimator(design, estimate_only=True).best
     except FrontierError as error:
         return None, str(error)
     return best.vector, "boundary" if best.sides or best.degenerate else "interior"

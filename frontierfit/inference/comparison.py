@@ -8,7 +8,6 @@ import pandas as pd
 from frontierfit.assembly.posterior import MEAN, TE, summarise
 from frontierfit.errors import FrontierError
 from frontierfit.inference.nesting import require_same_rows
-from frontierfit.numerics.quadrature import FINE
 from frontierfit.numerics.special import quiet
 from frontierfit.results.analysis import Analysis
 from frontierfit.results.scores import in_input_order, rows_at
@@ -34,9 +33,7 @@ def labelled(
 def point_scores(result: Analysis) -> pd.DataFrame:
     """`te` and `u` alone, which cost far less than their intervals."""
     estimate = result.estimate
-    summary = summarise(
-        estimate.model.law, rows_at(estimate.natural, estimate.params), precision=FINE
-    )
+    summary = summarise(estimate.model.law, rows_at(estimate.natural, estimate.params))
     values = in_input_order(
         estimate.design, summary[:, [TE, MEAN]].clip([np.finfo(float).tiny, 0], [1, np.inf])
     )

@@ -200,7 +200,7 @@ def _replicate(inner: Estimate, outer: Estimate, seed: np.random.SeedSequence) -
             design, frontier=replace(design.frontier, values=values), equations=equations
         )
     try:
-        return _ratio(inner.estimator(sample), outer.estimator(design))
+        return _ratio(inner.estimator(sample, True), outer.estimator(design, True))
     except FrontierError:
         return np.nan
 

@@ -17,7 +17,7 @@ from frontierfit.numerics.maximise import Slope
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.parameters import Array
 
-_CHUNK = 6_000
+_CHUNK = 5_000
 
 
 class Chain(NamedTuple):
@@ -267,12 +267,12 @@ class Model:
 
     def _parts(self, rule: Rule) -> list["Model"]:
         """The integral works in chunks of its own. The closed form needs them here."""
-        return self._chunks if self.layout.count > 2 * _CHUNK and self.is_closed(rule) else [self]
+        return self._chunks if self.layout.count > 1.5 * _CHUNK and self.is_closed(rule) else [self]
 
     @cached_property
     def _chunks(self) -> list["Model"]:
         layout = self.layout
-        count = min(layout.units, layout.count // _CHUNK)
+        count = min(layout.units, round(layout.count / _CHUNK))
         ends = np.linspace(0, layout.units, count + 1).astype(int).tolist()
         return [self.take(slice(start, end)) for start, end in pairwise(ends)]
 

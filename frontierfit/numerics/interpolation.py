@@ -13,7 +13,8 @@ _LAGRANGE = np.linalg.inv(np.vander(_OFFSETS - 2.0, increasing=True))
 _DIFFERENCE = np.array([1.0, -6, 15, -20, 15, -6, 1])
 #: The error of a six-point interpolant in its middle cell, for a sixth difference of 1.
 _ERROR_FACTOR = 0.005
-_CHUNK = 16_384
+_CHUNK = 8192
+_STENCILS = np.tile(_OFFSETS + 1, _CHUNK)
 
 
 class Table:
@@ -41,6 +42,7 @@ class Table:
             size = np.maximum(1, np.abs(column[3:-3]) / 30)
             error = np.maximum(error, np.abs(np.convolve(column, _DIFFERENCE, "valid")) / size)
         trusted = np.maximum(error[:-1], error[1:]) * _ERROR_FACTOR <= tolerance
+        self.trusted = bool(trusted.all())
         self._doubtful = np.concatenate([~trusted, [True]])
 
     def doubtful(self, points: Array) -> Array:
@@ -49,12 +51,12 @@ class Table:
         inside = (place >= 0) & (place < self.cells)
         return self._doubtful[np.where(inside, place, self.cells).astype(np.intp)]
 
-    def __call__(self, points: Array) -> Array:
-        result = np.empty((len(points), self.values.shape[1]))
+    def __call__(self, points: Array, doubtful: Array | None = None) -> Array:
+        result = np.empty((len(points), self.values.shape[1]), order="F")
         for start in range(0, len(points), _CHUNK):
             part = slice(start, start + _CHUNK)
             result[part] = self._weights(points[part]) @ self.values
-        doubtful = self.doubtful(points)
+        doubtful = self.doubtful(points) if doubtful is None else doubtful
         if doubtful.any():
             result[doubtful] = self.function(points[doubtful])
         return result
@@ -66,7 +68,7 @@ class Table:
         powers[0], powers[1] = 1, place - cell
         for order in range(2, _ORDER):
             np.multiply(powers[order - 1], powers[1], out=powers[order])
-        columns = (cell[:, None] + (_OFFSETS + 1)).ravel()
+        columns = np.repeat(cell, _ORDER) + _STENCILS[: _ORDER * len(points)]
         starts = np.arange(0, len(columns) + 1, _ORDER, dtype=np.int32)
         return sparse.csr_array(
             ((powers.T @ _LAGRANGE).ravel(), columns, starts), (len(points), len(self.values))
@@ -83,7 +85,8 @@ def tabulate(
     """`function(points)`, through as fine a table as saves work."""
     while len(points) > 1.5 * cells:
         table = Table(function, points.min(), points.max(), cells, tolerance, checked)
-        if np.count_nonzero(table.doubtful(points)) <= 2 * cells:
-            return table(points)
+        doubtful = np.zeros(len(points), dtype=bool) if table.trusted else table.doubtful(points)
+        if np.count_nonzero(doubtful) <= 2 * cells:
+            return table(points, doubtful)
         cells *= 2
     return function(points)

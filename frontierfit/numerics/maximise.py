@@ -6,11 +6,18 @@ likelihoods offer both.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
 
 from frontierfit.parameters import Array
+
+#: A predicted gain above this is far from the top.
+_FAR = 0.05
+#: A true Newton step shorter than this misses the top by about its square, and needs no check.
+_LAST_STEP = 3e-4
 
 
 @dataclass
@@ -29,13 +36,13 @@ class Summit:
 
     x: Array
     value: float
-    gradient: Array
     curvature: Array
     converged: bool
 
 
-#: Called with a point, and whether a stand-in for the curvature is wanted.
-Objective = Callable[[Array, bool], Slope]
+class Objective(Protocol):
+    def __call__(self, x: Array, curvature: bool) -> Slope:
+        """The function at `x`. `curvature` asks for a stand-in where there is no exact one."""
 
 
 def climb(
@@ -54,21 +61,28 @@ def climb(
     finite at the start, or once `abandon(x, value)` is true.
     """
     x = np.clip(start, lower, upper)
-    here = objective(x, curvature is None)
+    guided = curvature is not None
+    here = objective(x, not guided)
     if not _finite(here):
         return None
-    if curvature is None or here.exact:
+    if not guided or here.exact:
         curvature = here.curvature
     radius, gain, fresh = 1.0, np.inf, True
     for _ in range(steps):
         step = _newton_step(here.gradient, curvature, lower - x, upper - x)
         gain = 0.5 * here.gradient @ step
+        length = np.abs(step).max(initial=0)
+        if here.exact and length < _LAST_STEP and gain < _FAR:
+            return Summit(np.clip(x + step, lower, upper), here.value + gain, curvature, True)
         if gain < tolerance:
             break
-        length = np.abs(step).max()
         if length > radius:
             step = _damped_step(here.gradient, curvature, lower - x, upper - x, radius)
-        found = _line_search(objective, x, here, step, lower, upper, tolerance)
+        # Far from the top the curvature changes faster than secants can follow it.
+        renew = not guided and gain > _FAR
+        found = _line_search(
+            partial(objective, curvature=renew), x, here, step, lower, upper, tolerance
+        )
         if found is None:
             if fresh:
                 break
@@ -78,14 +92,15 @@ def climb(
         moved, there, fraction = found
         length = np.abs(moved - x).max()
         radius = min(max(radius, 2 * length), 3.0) if fraction >= 1 else max(length, radius / 3)
-        if there.exact:
+        if there.curvature is not None:
             curvature = there.curvature
-        else:
-            curvature, fresh = _update(curvature, moved - x, here.gradient - there.gradient), False
+        if not there.exact:
+            curvature = _update(curvature, moved - x, here.gradient - there.gradient)
+        fresh = there.exact
         x, here = moved, there
         if abandon is not None and abandon(x, here.value):
             return None
-    return Summit(x, here.value, here.gradient, curvature, bool(gain < max(100 * tolerance, 1e-3)))
+    return Summit(x, here.value, curvature, bool(gain < max(100 * tolerance, 1e-3)))
 
 
 def _finite(slope: Slope) -> bool:
@@ -94,7 +109,7 @@ def _finite(slope: Slope) -> bool:
 
 
 def _line_search(
-    objective: Objective,
+    objective: Callable[[Array], Slope],
     x: Array,
     here: Slope,
     step: Array,
@@ -106,7 +121,7 @@ def _line_search(
     rate, fraction = here.gradient @ step, 1.0
     for _ in range(12):
         moved = np.clip(x + fraction * step, lower, upper)
-        there = objective(moved, False)
+        there = objective(moved)
         gained = there.value - here.value if _finite(there) else -np.inf
         if gained > 1e-4 * fraction * rate:
             return moved, there, fraction

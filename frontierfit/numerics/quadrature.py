@@ -7,7 +7,7 @@ Where an integrand has kinks, (0, 1) is cut there and each piece gets a normal s
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Generic, Protocol, TypeVar
 
@@ -19,7 +19,9 @@ from frontierfit.parameters import Array
 
 #: Values held at once, so that the arrays stay in the processor's cache.
 CHUNK = 16_000
-_MOST_UNCUT = 200
+#: With fewer values than this, a round of NumPy calls costs more than its arithmetic.
+_SMALL = 3_000
+_MOST_UNCUT = 240
 _MOST_ROUNDS = 24
 _FARTHEST_SCORE = 1e5
 
@@ -35,11 +37,19 @@ class Precision:
     depth: float
     nodes: int
     most_nodes: int
+    #: The grids that last served, by the number of integrals. None if nothing is remembered.
+    memory: dict[int, "_Windows"] | None = field(default=None, compare=False, repr=False)
+
+    def remembering(self) -> "Precision":
+        """This rule for a run of similar integrands: each starts from the grids of the last."""
+        return replace(self, memory={})
 
 
-ROUGH = Precision(ripple=2e-2, depth=11.0, nodes=20, most_nodes=260)
-FINE = Precision(ripple=1e-4, depth=20.0, nodes=36, most_nodes=700)
-EXACT = Precision(ripple=1e-7, depth=27.0, nodes=56, most_nodes=4000)
+#: For exploring, for the last climb, for scores row by row, and for reported likelihoods.
+ROUGH = Precision(ripple=2e-2, depth=12.0, nodes=18, most_nodes=260)
+FINE = Precision(ripple=2e-3, depth=19.0, nodes=26, most_nodes=600)
+SHARP = Precision(ripple=1e-4, depth=23.0, nodes=36, most_nodes=1000)
+EXACT = Precision(ripple=1e-7, depth=28.0, nodes=56, most_nodes=4000)
 
 
 class Values(Protocol):
@@ -65,6 +75,15 @@ class Grid:
     @property
     def spacing(self) -> Array:
         return (self.high - self.low) / (self.size - 1)
+
+    @property
+    def pieces(self) -> int:
+        return 1 if self.ends is None else self.ends.score.shape[1] - 1
+
+    def cut_at(self, scores: Array) -> "Grid":
+        edge = np.full((len(scores), 1), np.inf)
+        ends = np.hstack([-edge, np.sort(scores, axis=1), edge])
+        return replace(self, ends=Probability.from_score(ends[..., None]))
 
     def take(self, which: Array) -> "Grid":
         low, high = (x if len(x) == 1 else x[which] for x in (self.low, self.high))
@@ -130,6 +149,33 @@ def weigh(which: Array, nodes: Probability, values: V, log_weights: Array) -> Ba
     return Batch(which, nodes, values, log_integral, terms / total)
 
 
+class _Windows:
+    """The window and the number of nodes that each integral last needed."""
+
+    def __init__(self, count: int, pieces: int) -> None:
+        self.low, self.high = np.empty((2, count, pieces, 1))
+        self.sizes = np.zeros(count, dtype=int)
+
+    def keep(self, which: Array, grid: Grid) -> None:
+        if grid.pieces == self.low.shape[1]:
+            self.low[which], self.high[which], self.sizes[which] = grid.low, grid.high, grid.size
+
+    def grids(self, first: Grid) -> list[tuple[Array, Grid]]:
+        """The integrals in at most two groups, so that a few hard ones do not slow the rest."""
+        grid = Grid(self.low.copy(), self.high.copy(), int(self.sizes.max()), first.ends)
+        usual = _usual(self.sizes)
+        if (grid.size - usual) * len(self.sizes) < _SMALL:
+            return [(np.arange(len(self.sizes)), grid)]
+        easy, hard = np.flatnonzero(self.sizes <= usual), np.flatnonzero(self.sizes > usual)
+        return [(easy, replace(grid.take(easy), size=int(usual))), (hard, grid.take(hard))]
+
+
+def _usual(sizes: Array) -> float:
+    """What nine in ten need."""
+    rank = int(0.9 * len(sizes))
+    return float(np.partition(sizes, rank)[rank])
+
+
 def integrate(
     integrand: Callable[[Array, Probability], V],
     count: int,
@@ -144,48 +190,47 @@ def integrate(
     start if `kinked`, and otherwise for integrals that prove hard. `cost` is the number of values
     that the integrand holds for each node.
     """
-    reach = np.full((1, 1, 1), np.sqrt(2 * precision.depth) + 0.4)
-    first = Grid(-reach, reach + 0.8, precision.nodes)
-
-    def cut(which: Array) -> Grid:
-        assert cuts is not None
-        scores = np.sort(cuts(which), axis=1)
-        edge = np.full((len(which), 1), np.inf)
-        return replace(
-            first, ends=Probability.from_score(np.hstack([-edge, scores, edge])[..., None])
-        )
-
-    everything = np.arange(count)
-    pending = [(everything, cut(everything) if kinked and cuts else first, 0)]
+    reach = np.full((1, 1, 1), np.sqrt(2 * precision.depth) + 0.2)
+    size = int(np.clip(_SMALL / (2 * count * cost), precision.nodes, 2 * precision.nodes))
+    scan = Grid(-reach, reach + 0.8, size)
+    first = scan.cut_at(cuts(np.arange(count))) if kinked and cuts else scan
+    memory = {} if precision.memory is None else precision.memory
+    windows = memory.get(count)
+    if windows is not None and windows.sizes.all():
+        pending = [(which, grid, 0) for which, grid in windows.grids(first)]
+    else:
+        pending = [(np.arange(count), first, 0)]
+        windows = memory[count] = _Windows(count, first.pieces)
     while pending:
         which, grid, rounds = pending.pop()
-        pieces = 1 if grid.ends is None else grid.ends.score.shape[1] - 1
-        most = max(1, int(CHUNK / (cost * pieces * grid.size)))
+        work = cost * grid.pieces * grid.size
+        most = max(1, int(CHUNK / work))
         if len(which) > 1.5 * most:
             parts = (slice(start, start + most) for start in range(0, len(which), most))
             pending += [(which[part], grid.take(part), rounds) for part in parts]
             continue
         nodes, log_weights = grid.nodes()
-        values = integrand(which, nodes)
-        batch = weigh(which, nodes, values, log_weights)
+        batch = weigh(which, nodes, integrand(which, nodes), log_weights)
         batch.grid = grid
-        shares = batch.shares.reshape(len(which), pieces, grid.size)
-        ripple, spills = _inspect(shares, precision)
-        unsettled = spills | (ripple > precision.ripple)
-        if grid.size >= precision.most_nodes:
-            unsettled = spills
+        shares = batch.shares.reshape(len(which), grid.pieces, grid.size)
+        ripple, unsettled = _inspect(shares, precision)
+        if grid.size < precision.most_nodes:
+            unsettled |= ripple > precision.ripple
         failures = np.count_nonzero(unsettled) if rounds < _MOST_ROUNDS else 0
-        if failures <= 0.3 * len(which):
+        # To redo a few integrals apart pays only if there is more arithmetic than overhead.
+        if failures == 0 or (failures <= 0.3 * len(which) and len(which) * work > _SMALL):
+            windows.keep(which, grid)
             yield batch
             if not failures:
                 continue
         else:
             unsettled = slice(None)
-        log_terms = (values.log + log_weights).reshape(shares.shape)[unsettled]
+        log_terms = (batch.values.log + log_weights).reshape(shares.shape)[unsettled]
         grid = _refine(grid.take(unsettled), log_terms, ripple[unsettled], precision)
         which = which[unsettled]
         if cuts and grid.ends is None and grid.size > _MOST_UNCUT and cost == 1:
-            grid = cut(which)
+            grid = scan.cut_at(cuts(which))
+            windows.sizes[which] = 0
         pending.append((which, grid, rounds + 1))
 
 
@@ -201,7 +246,7 @@ def _inspect(shares: Array, precision: Precision) -> tuple[Array, Array]:
     wave = shares.reshape(-1, size) @ _wave(size)
     ripple = np.hypot(wave[:, 0], wave[:, 1]).reshape(len(shares), -1).sum(axis=1)
     edge = np.abs(shares[:, :, :: size - 1]).sum(axis=(1, 2))
-    return ripple, edge > np.exp(1 - precision.depth)
+    return ripple, edge > np.exp(2.5 - precision.depth)
 
 
 def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -> Grid:
@@ -228,8 +273,8 @@ def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -
     used = matters.any(axis=2, keepdims=True)
     needed = ((end - start) * used).max(axis=(1, 2)) / shrink + 1
     # The hardest tenth may take another round rather than make all the others pay.
-    rank = int(0.9 * len(needed)) if len(needed) > 100 else len(needed) - 1
-    size = np.clip(np.partition(needed, rank)[rank], precision.nodes, precision.most_nodes)
+    size = needed.max() if len(needed) * needed.max() < 2 * _SMALL else _usual(needed)
+    size = min(max(size, precision.nodes), precision.most_nodes)
     low, high = (
         grid.low + grid.spacing * np.where(used, x, y) for x, y in ((start, 0), (end, last_node))
     )

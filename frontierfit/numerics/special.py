@@ -31,10 +31,12 @@ def normal_logpdf(x: Array) -> Array:
 
 def log_mills(r: Array) -> Array:
     """log(Φ(r) / φ(r)), which is the log of the integral of exp(r t - t²/2) over t > 0."""
-    # erfcx overflows beyond 37, and Φ is 1 to the last bit long before.
-    near = np.minimum(r, 20.0)
-    scaled = math.sqrt(math.pi / 2) * special.erfcx(near * -math.sqrt(0.5))
-    return np.log(scaled) + 0.5 * (r - near) * (r + near)
+    r = np.asarray(r, dtype=float)
+    found = np.asarray(np.log(special.ndtr(r)) - normal_logpdf(r))
+    if r.min(initial=0) < -6:  # the difference cancels here; erfcx does not, but costs double
+        far = r < -6
+        found[far] = np.log(math.sqrt(math.pi / 2) * special.erfcx(r[far] * -math.sqrt(0.5)))
+    return found
 
 
 def truncated_moments(r: Array, log_mass: Array) -> tuple[Array, Array, Array, Array]:

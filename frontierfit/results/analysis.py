@@ -10,7 +10,6 @@ import pandas as pd
 from frontierfit.assembly.posterior import QUANTILES, interval_levels, score_frame, summarise
 from frontierfit.design import Design
 from frontierfit.estimation.profile import is_well_determined, plausible_fits
-from frontierfit.numerics.quadrature import EXACT, FINE
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 from frontierfit.results import derived, effects, scores, simulation, systems
@@ -122,7 +121,7 @@ class Analysis(Estimates):
         elif method == "kernel":
             summary = scores.kernel_summary(law, rows, draws, seed)
         else:
-            summary = summarise(law, rows, levels, True, EXACT if natural.tabulated else FINE)
+            summary = summarise(law, rows, levels, mode=True)
             if mixture is not None:
                 summary[:, QUANTILES] = scores.pooled_quantiles(natural, *mixture, levels, method)
         frame = score_frame(scores.in_input_order(design, summary), design.index)

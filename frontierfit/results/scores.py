@@ -13,7 +13,6 @@ from frontierfit.design import Design
 from frontierfit.errors import FrontierError
 from frontierfit.models.build import row_order
 from frontierfit.models.model import Model
-from frontierfit.numerics.quadrature import FINE, ROUGH
 from frontierfit.parameters import Array
 
 METHODS = ("exact", "jlms", "kernel")
@@ -42,9 +41,7 @@ def conditioning(law: Law, rows: Rows, method: str) -> tuple[Law, Rows]:
 
 
 def mean_efficiency(natural: Model, params: Array) -> float:
-    return float(
-        summarise(natural.law, rows_at(natural, params), precision=FINE)[:, TE].clip(0, 1).mean()
-    )
+    return float(summarise(natural.law, rows_at(natural, params))[:, TE].clip(0, 1).mean())
 
 
 def pooled_quantiles(
@@ -64,7 +61,7 @@ def pooled_quantiles(
         for params, mixer in zip(fits, mixers, strict=True):
             if mixer.size:
                 law, rows = conditioning(natural.law, rows_at(part, params), method)
-                summary = summarise(law, rows, special.ndtr(_SCORES), precision=ROUGH)
+                summary = summarise(law, rows, special.ndtr(_SCORES), rough=True)
                 pool.append(summary[:, QUANTILES] @ mixer)
         found.append(np.quantile(np.hstack(pool), levels, axis=1, method="hazen").T)
     return np.vstack(found)

@@ -13,7 +13,6 @@ from frontierfit.design import Design
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import FINE
 from frontierfit.parameters import Array
 from frontierfit.results.scores import rows_at
 
@@ -47,7 +46,7 @@ def cost_shares(estimate: Estimate) -> dict[str, Array]:
     returns, values = slopes.sum(), dict(rows_at(natural, estimate.params).values)
     # Cost rises by exp(u / r), so this is the usual score with the frontier's errors divided by r.
     values |= {name: values[name] / returns for name in ("e", "sigma_u", "sigma_v")}
-    technical = summarise(natural.law, Rows(values), precision=FINE)[:, TE]
+    technical = summarise(natural.law, Rows(values))[:, TE]
     errors = np.column_stack([0 * technical, *allocative_errors(estimate).values()])
     allocative = np.exp(-errors @ slopes / returns) * returns / (np.exp(-errors) @ slopes)
     return {
