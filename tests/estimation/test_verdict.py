@@ -1,0 +1,174 @@
+import warnings
+
+import numpy as np
+import pytest
+import textbook
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+from textbook import FORMULA, PRICES, SYSTEM
+
+import frontierfit as ff
+
+RICE = "log(PROD) ~ log(AREA) + log(LABOR) + log(NPK)"
+
+
+def fit(formula, data, **options):
+    """Fit, and check that any status but "interior" raises one warning, and nothing else does."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = (ff.fit_system if "prices" in options else ff.fit)(formula, data, **options)
+        summary = " ".join(str(result.summary()).split())
+        result.efficiency(uncertainty=False)
+    assert [each.category for each in caught] == [ff.FrontierWarning] * (
+        result.status != "interior"
+    )
+    assert all(each.filename == __file__ for each in caught)
+    assert all(note[:20] in summary for note in result.notes)
+    return result
+
+
+def said(result):
+    return " ".join(result.notes)
+
+
+@pytest.fixture
+def farms():
+    return ff.datasets.farms(300)
+
+
+def test_clean_data_need_no_note(farms):
+    result = fit(FORMULA, farms)
+    assert (result.status, result.notes) == ("interior", [])
+    assert fit(SYSTEM, ff.datasets.plants(), prices=PRICES).notes == []
+
+
+@pytest.mark.parametrize("inefficiency", ["halfnormal", "exponential", "truncnormal"])
+def test_wrong_skew_gives_least_squares_and_the_papers_call(inefficiency):
+    data = ff.datasets.wrong_skew()
+    result = fit(FORMULA, data, inefficiency=inefficiency)
+    x = data.assign(one=1)[["one", "log_x1", "log_x2"]].to_numpy()
+    coef, (squares,), *_ = np.linalg.lstsq(x, data["log_y"])
+    variance = squares / len(x)
+    assert result.status == "boundary"
+    assert result.llf == pytest.approx(-len(x) / 2 * np.log(2 * np.pi * np.e * variance), abs=1e-4)
+    assert_allclose(result.coef, coef, atol=1e-3)
+    assert_allclose(
+        result.std_errors[:3], np.sqrt(variance * np.diag(np.linalg.inv(x.T @ x))), 0.01
+    )
+    assert np.isnan(result.std_errors["sigma_u"])
+    assert all(word in said(result) for word in ("sigma_u", "skew", "genlogistic", "fgm"))
+
+
+def test_vanishing_noise_is_named(farms):
+    exact = farms.assign(log_y=farms.eval("1 + 0.5 * log_x1 + 0.3 * log_x2 - true_u")).head(80)
+    result = fit(FORMULA, exact)
+    assert result.status == "boundary"
+    assert "noise vanishes" in said(result)
+    assert np.isnan(result.std_errors["sigma_v"])
+    assert_allclose(result.coef, [1, 0.5, 0.3], atol=0.03)
+
+
+def test_perfect_dependence_is_reported_but_is_not_the_estimate(shared_data):
+    result = fit("YIT ~ X1 + X2 + X3 + X4", shared_data("dairyspain"), copula="frank")
+    assert result.llf == pytest.approx(834.0, abs=0.1)
+    assert result.maxima.query("kind == 'limit'")["llf"].max() > 840
+    assert "dependence" in said(result)
+
+
+def test_a_theta_on_its_bound_loses_only_its_own_error(farms):
+    errors = ff.ComposedError(copula="frank", theta=-9, sigma_u=0.4, sigma_v=0.2).rvs(300, 0)
+    held = {"sigma_u": 0.4, "sigma_v": 0.2}
+    result = fit(FORMULA, farms.assign(log_y=errors), copula="fgm", fixed=held)
+    assert (result.status, result.params["theta"]) == ("boundary", -1)
+    assert result.std_errors.notna().tolist() == [True] * 3 + [False] * 3
+    assert "theta" in said(result)
+    lower, upper = result.conf_int().loc["theta"]
+    assert lower == -1 < upper < 0
+
+
+def test_a_parameter_that_the_data_do_not_determine_is_flagged(farms):
+    result = fit(FORMULA, farms, determinants={"sigma_u": "~ age"}, scaling="~ age")
+    assert result.status == "flat"
+    assert result.std_errors.filter(like=".age").isna().all()
+    assert result.std_errors[:3].notna().all()
+    idle = fit(FORMULA, farms, copula="fgm", fixed={"sigma_u": 1e-7})
+    assert idle.status != "interior"
+    assert np.isnan(idle.std_errors["theta"])
+
+
+def test_each_row_of_maxima_is_a_start_that_stays(shared_data):
+    rice, options = shared_data("ricephil"), {"copula": "frank", "noise": "genlogistic"}
+    result = fit(RICE, rice, **options)
+    assert len(result.maxima) > 1
+    assert "rival" in said(result)
+    for _, row in result.maxima.iterrows():
+        assert fit(RICE, rice, start=row, **options).llf == pytest.approx(row["llf"], abs=5e-3)
+    assert fit(RICE, rice, **options).params.equals(result.params)
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    [{}, {"log_x1": 0.45}, {"Intercept": 0.9}, {"sigma_u": 0.3, "log_x2": 0}, {"sigma_v": 0.25}],
+)
+def test_fixed_values_equal_scipys_constrained_maximum(fixed, farms):
+    true = farms.attrs["params"]
+    free = [name for name in true if name not in fixed]
+
+    def loss(values):
+        p = dict(zip(free, values, strict=True)) | fixed
+        e = textbook.residuals(p, farms)
+        return -textbook.normal_halfnormal(e, abs(p["sigma_u"]), abs(p["sigma_v"])).sum()
+
+    best = optimize.minimize(loss, [true[name] for name in free])
+    result = fit(FORMULA, farms, fixed=fixed)
+    assert_allclose(result.params[[*free, *fixed]], [*best.x, *fixed.values()], atol=1e-4)
+    assert result.aic == pytest.approx(2 * len(free) + 2 * best.fun)
+    assert result.bic == pytest.approx(np.log(300) * len(free) + 2 * best.fun)
+    assert_allclose(
+        result.std_errors[free],
+        textbook.std_errors(lambda values: -loss(values), best.x, np.full(len(free), 1e-4)),
+        rtol=1e-3,
+    )
+    assert result.std_errors[list(fixed)].isna().all()
+
+
+@pytest.mark.parametrize("vcov", ["hessian", "opg", "robust"])
+def test_everything_fixed(vcov, farms):
+    true = farms.attrs["params"]
+    result = fit(FORMULA, farms, fixed=true, vcov=vcov)
+    expected = textbook.normal_halfnormal(textbook.residuals(true, farms), 0.4, 0.2).sum()
+    assert result.llf == pytest.approx(expected)
+    assert result.tidy()["std_error"].isna().all()
+    assert result.efficiency().notna().all(axis=None)
+
+
+def test_sigma_u_fixed_at_zero_is_least_squares(farms):
+    result = fit("log_y ~ log_x1", farms, fixed={"sigma_u": 0})
+    line = stats.linregress(farms["log_x1"], farms["log_y"])
+    assert_allclose(result.coef, [line.intercept, line.slope], atol=1e-4)
+
+
+@pytest.mark.parametrize(("column", "value"), [("log_y", -9), ("log_y", 9), ("log_x1", 300)])
+@pytest.mark.parametrize("options", [{}, {"panel": ("firm", "year")}, {"copula": "fgm"}])
+def test_a_dominant_row_is_named(column, value, options):
+    data = ff.datasets.panel(40, 5).sample(frac=1, random_state=0).rename(index="r{}".format)
+    data.loc["r17", column] = value
+    assert "'r17'" in said(fit(FORMULA, data, **options))
+
+
+def test_a_response_in_levels_is_noted(farms):
+    levels = farms.assign(output=100 * np.exp(farms["log_y"]))
+    assert "looks like a level" in said(fit("output ~ log_x1 + log_x2", levels))
+    assert "level" not in said(fit("log(output) ~ log_x1 + log_x2", levels))
+
+
+def test_the_wrong_side_is_noted(farms):
+    assert "cost=False" in said(fit(FORMULA, farms, cost=True))
+    assert "cost=True" in said(fit(FORMULA, farms.assign(log_y=-farms["log_y"])))
+
+
+@pytest.mark.parametrize("unit", [1, 5, 100])
+def test_prices_in_levels_are_noted(unit):
+    data = ff.datasets.plants(150)
+    data[["p1", "p2", "p3"]] = unit * np.exp(data[PRICES])
+    assert "look like levels" in said(fit(SYSTEM, data, prices=["p1", "p2", "p3"]))

@@ -1,0 +1,46 @@
+"""Every reference value, through the public calls with default settings."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import frontierfit as ff
+
+pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+
+
+@pytest.mark.reference("composed_error")
+def test_composed_error(case):
+    error = ff.ComposedError(
+        case["noise"], case["inefficiency"], case["copula"], case["cost"], **case["params"]
+    )
+    e = np.array([point["e"] for point in case["points"]])
+    found = error.efficiency(e).assign(logpdf=error.logpdf(e))
+    for name in ("logpdf", "u", "te"):
+        assert_allclose(found[name], [point[name] for point in case["points"]], rtol=0, atol=1e-7)
+
+
+@pytest.mark.reference("classical", "determinants", "panels", "formulas", "copulas", "systems")
+def test_fit(case, shared_data):
+    call = ff.fit_system if "prices" in case["call"] else ff.fit
+    result = call(data=shared_data(case["data"]), **case["call"])
+    if case["expect"] == "at_least":
+        assert result.llf >= case["llf"] - 5e-3
+        return
+    assert result.llf == pytest.approx(case["llf"], abs=1e-3)
+    scores = result.efficiency(uncertainty=False)
+    figures = {
+        "coef": (result.coef.tolist(), {"abs": 1e-3, "rel": 1e-3}),
+        "std_errors": (result.std_errors[result.coef.index].tolist(), {"rel": 0.01}),
+        "mean_te": (scores["te"].mean(), {"abs": 2e-3}),
+        "te_head": (scores["te"].head().tolist(), {"abs": 2e-3}),
+        "u_head": (scores["u"].head().tolist(), {"abs": 2e-3}),
+        "nobs": (result.nobs, {"abs": 0}),
+        "ncoef": (len(result.coef), {"abs": 0}),
+    }
+    if "mean_marginal_effects" in case:
+        effects = result.marginal_effects().mean()[list(case["mean_marginal_effects"])]
+        figures["mean_marginal_effects"] = effects.to_dict(), {"abs": 2e-3}
+    for name in case.keys() - {"data", "call", "expect", "source", "llf"}:
+        found, tolerance = figures[name]
+        assert found == pytest.approx(case[name], **tolerance), name
