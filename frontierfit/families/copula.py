@@ -1,7 +1,9 @@
 """The contract for copulas."""
 
+from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static
+from itertools import product
 
 import numpy as np
 
@@ -126,7 +128,7 @@ class Copula(Family):
         return Probability.from_score(score)
 
     @quiet
-    def tau(self, *theta: float) -> float:
+    def tau(self, *theta: Array) -> float:
         """Kendall's tau. For a folded copula, that of (a, |2b - 1|)."""
 
         def pair(a: Array, b: Array) -> tuple[Array, Array]:
@@ -191,10 +193,15 @@ class Copula(Family):
             for place, parameter in enumerate(self.parameters)
         )
 
-    @property
+    @cached_property
+    @quiet
     def tau_range(self) -> tuple[float, float]:
-        """The weakest and strongest tau that the search reaches by moving one parameter."""
-        taus = np.concatenate([each.taus for each in self._strengths] or [[self.tau()]])
+        """The weakest and strongest tau that the search reaches."""
+        taus = np.concatenate([each.taus for each in self._strengths] or [np.array([self.tau()])])
+        if len(self.parameters) > 1:
+            for corner in product(*(each.limits for each in self.searched_parameters)):
+                with suppress(FrontierError):  # where all are extreme, a formula may overflow
+                    taus = np.append(taus, self.tau(*corner))
         taus = taus.clip(-STRONGEST_TAU, STRONGEST_TAU)
         return float(taus.min()), float(taus.max())
 

@@ -179,7 +179,7 @@ def available() -> pd.DataFrame:
     for kind, families in loaded.families.items():
         for name, each in families.items():
             ranges = [f"{parameter.name} {parameter.range_text}" for parameter in each.parameters]
-            row = {"kind": kind, "name": name}
+            row: dict[str, Any] = {"kind": kind, "name": name}
             row["parameters"] = ", ".join(
                 ranges if kind == "copula" else [each.scale_name, *ranges]
             )

@@ -21,6 +21,13 @@ class _RandomVariable:
         self.logpdf, self.logcdf, self.logsf = variable.logpdf, variable.logcdf, variable.logccdf
         self.ppf, self.isf = variable.icdf, variable.iccdf
         self.mean, self.support = variable.mean, variable.support
+        self.decile = variable.icdf(0.1)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # SciPy unpickles any `Normal` as the standard one, also inside a mixture.
+        vars(self).update(state)
+        if not np.isclose(self.ppf(0.1), self.decile):
+            raise FrontierError("SciPy alters this distribution when it copies it. Use n_jobs=1.")
 
 
 class _FromScipy(Marginal):
@@ -43,15 +50,20 @@ class _FromScipy(Marginal):
             return self._origin(*shapes)
         return _remembered_origin(self, *map(float, shapes))
 
+    def _log(self, tail: str, x: Array, shapes: tuple[Array, ...]) -> Array:
+        if f"_log{tail}" in self.lacks:  # SciPy's fallback solves for the median at every point
+            return np.log(np.clip(getattr(self.distribution, tail)(x, *shapes), 0, 1))
+        return getattr(self.distribution, f"log{tail}")(x, *shapes)
+
     def logpdf(self, x: Array, *shapes: Array) -> Array:
         origin, log_mass = self._placement(shapes)
         return np.fmax(self.distribution.logpdf(x + origin, *shapes) - log_mass, -np.inf)
 
     def tails(self, x: Array, *shapes: Array) -> Probability:
         origin, log_mass = self._placement(shapes)
-        log_upper = np.minimum(self.distribution.logsf(x + origin, *shapes) - log_mass, 0)
+        log_upper = np.minimum(self._log("sf", x + origin, shapes) - log_mass, 0)
         log_lower = np.where(
-            log_mass < 0, log1mexp(log_upper), self.distribution.logcdf(x + origin, *shapes)
+            log_mass < 0, log1mexp(log_upper), self._log("cdf", x + origin, shapes)
         )
         is_lower = log_upper > -LOG_2
         log_tail = np.where(is_lower, log_lower, log_upper)
@@ -63,8 +75,11 @@ class _FromScipy(Marginal):
             return super().quantile(p, *shapes)
         origin, log_mass = self._placement(shapes)
         below, above = p.lower * np.exp(log_mass) - np.expm1(log_mass), p.upper * np.exp(log_mass)
-        from_below = self.distribution.ppf(np.clip(below, TINY, 0.5), *shapes)
-        from_above = self.distribution.isf(np.clip(above, TINY, 0.5), *shapes)
+        try:
+            from_below = self.distribution.ppf(np.clip(below, TINY, 0.5), *shapes)
+            from_above = self.distribution.isf(np.clip(above, TINY, 0.5), *shapes)
+        except (OverflowError, ValueError):  # some of SciPy's solvers give up far out in a tail
+            return super().quantile(p, *shapes)
         x = np.array(np.where(below < 0.5, from_below, from_above) - origin)
         lost = ~np.isfinite(x) | (above < (1e-6 if "_isf" in self.lacks else TINY))
         if lost.any():
@@ -95,7 +110,7 @@ class _ScipyInefficiency(_FromScipy, Inefficiency):
     def _origin(self, *shapes: Array) -> tuple[Array, Array]:
         low = self.distribution.support(*shapes)[0]
         is_cut = np.isneginf(low)
-        return np.where(is_cut, 0, low), np.where(is_cut, self.distribution.logsf(0, *shapes), 0)
+        return np.where(is_cut, 0, low), np.where(is_cut, self._log("sf", 0, shapes), 0)
 
 
 def is_scipy(given: Any) -> bool:
@@ -148,8 +163,10 @@ def from_scipy(distribution: Any, kind: str, name: str | None = None) -> Any:
 
 def _recognise(distribution: Any) -> tuple[Any, str, frozenset[str]]:
     """The distribution, its name, and the methods for which SciPy has only a generic fallback."""
-    from scipy.stats import rv_continuous  # here, because it is slow to import
+    from scipy.stats import norm, rv_continuous  # here, because it is slow to import
 
+    if type(distribution).__name__ == "Normal" and is_scipy(distribution):  # so that it pickles
+        distribution = norm(distribution.mean(), distribution.standard_deviation())
     generator = getattr(distribution, "dist", distribution)
     if not isinstance(generator, rv_continuous):
         bases = {cls.__name__ for cls in type(distribution).__mro__}
@@ -163,7 +180,7 @@ def _recognise(distribution: Any) -> tuple[Any, str, frozenset[str]]:
         label += f"({', '.join(given)})" if given else ""
     lacks = frozenset(
         method
-        for method in ("_sf", "_ppf", "_isf")
+        for method in ("_sf", "_logsf", "_logcdf", "_ppf", "_isf")
         if getattr(type(generator), method) is getattr(rv_continuous, method)
     )
     return distribution, label, lacks

@@ -41,6 +41,11 @@ def _domains(distribution: Any, count: int) -> list[tuple[float, float]]:
     """What `scipy.stats.fit` reads. A user's subclass has none, and is taken to need shapes > 0."""
     if not hasattr(distribution, "_shape_info"):
         return [(0.0, math.inf)] * count
+    if any(info.integrality for info in distribution._shape_info()):
+        raise FrontierError(
+            f"A shape of scipy.stats.{distribution.name} is a whole number, which cannot be "
+            f"estimated. Fix it, as in {distribution.name}(3)."
+        )
     # SciPy moves an open end inwards by the smallest step.
     return [
         (round(float(info.domain[0]), 12) + 0.0, round(float(info.domain[1]), 12) + 0.0)

@@ -76,15 +76,20 @@ class Strength:
     @property
     def searched(self) -> Parameter:
         """The parameter, with its search ending where the walk did."""
-        low, high = (
-            self._value(index) if is_cut else limit
-            for index, is_cut, limit in zip(
-                self.indices[[0, -1]], self.is_cut, self.parameter.limits, strict=True
-            )
-        )
         declared = self.parameter.degenerate
         degenerate = (declared[0] or self.is_cut[0], declared[1] or self.is_cut[1])
-        return replace(self.parameter, search=(low, high), degenerate=degenerate)
+        return replace(self.parameter, search=(self._end(0), self._end(1)), degenerate=degenerate)
+
+    def _end(self, side: int) -> float:
+        if self.is_cut[side]:
+            return self._value(self.indices[-side])
+        limit, bound = (
+            self.parameter.limits[side],
+            (self.parameter.lower, self.parameter.upper)[side],
+        )
+        # Where independence is a limit, come near enough to match that model's likelihood.
+        is_weak = abs(self.taus[-side]) < 0.01 and np.isfinite(bound)
+        return bound + (limit - bound) / 100 if is_weak else limit
 
     def shortfall(self, tau: float) -> float:
         """How far `tau` lies outside what this parameter reaches."""
