@@ -71,7 +71,7 @@ def test_units_rescale_the_answer(kind, of_y, of_x):
 def test_offsets_move_only_the_intercepts(kind, offset):
     data, base = MODELS[kind][1].copy(), clean(kind)
     data[[name for name in ("log_y", "log_x1", "x1", "z2", "distance") if name in data]] += offset
-    if kind == "panel":  # scaling has no intercept, so sigma_u would overflow
+    if kind == "panel":  # an offset in scaling has its own test
         data["distance"] -= offset
     found, slopes = fit(kind, data), base.coef.index[1:]
     assert found.llf == pytest.approx(base.llf, abs=1e-3)
@@ -211,3 +211,28 @@ def test_an_offset_and_a_frontier_without_an_intercept():
 def test_importing_loads_nothing_heavy():
     code = "import frontierfit, sys; print({'matplotlib', 'scipy.stats'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_far_offset_in_scaling_gives_the_clean_answer_or_names_the_column():
+    try:
+        found = fit("panel", FIRMS.assign(distance=FIRMS["distance"] + 1e6))
+    except ff.FrontierError as error:
+        assert "distance" in str(error)
+    else:
+        assert_allclose(scores(found), scores(clean("panel")), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: ff.fit_system(SYSTEM, PLANTS, equations=[]),
+        lambda: ff.select(SYSTEM, PLANTS, prices=PRICES, equations=["log_x1 ~ log_p1"]),
+        lambda: ff.ComposedError(cost="no", sigma_u=1, sigma_v=1),
+        lambda: clean("prices").efficiency(method="kernel", draws=0),
+        lambda: ff.lrtest(clean("classical"), 3),
+    ],
+    ids=["no equations", "prices and equations", "cost as text", "no draws", "no result"],
+)
+def test_options_are_refused_not_ignored(call):
+    with pytest.raises(ff.FrontierError):
+        call()

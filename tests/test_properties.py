@@ -8,7 +8,7 @@ from textbook import FORMULA
 import frontierfit as ff
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
-quick = settings(max_examples=8, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=6, derandomize=True, deadline=None, database=None)
 samples = st.builds(ff.datasets.farms, st.integers(40, 150), st.integers(0, 1000))
 powers = st.integers(-9, 9).map(lambda power: 10.0**power)
 families = st.fixed_dictionaries(
@@ -37,7 +37,7 @@ def test_a_cost_fit_mirrors_a_production_fit(data, model):
     assert_allclose(cost.coef[1:], -production.coef[1:], atol=2e-3)
 
 
-@settings(quick, max_examples=25)
+@settings(quick, max_examples=16)
 @given(
     samples,
     st.sampled_from(

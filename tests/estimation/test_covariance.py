@@ -82,3 +82,7 @@ def test_intervals_hold_the_estimate_and_stay_in_range(copula, low, high):
     assert found["estimate"].between(found["conf_low"], found["conf_high"]).all()
     assert low <= found.loc["theta", "conf_low"] < found.loc["theta", "conf_high"] <= high
     assert (found.loc[["sigma_u", "sigma_v"], "conf_low"] >= 0).all()
+
+
+def test_names_may_be_an_index(result):
+    assert result.conf_int(names=result.coef.index).equals(result.conf_int().iloc[:3])

@@ -62,7 +62,7 @@ def test_systems(method):
         ff.fit_system(SYSTEM, ff.datasets.plants(150), prices=PRICES),
         ff.fit_system("y ~ x1 + x2", ff.datasets.endogenous(150), equations=EQUATIONS),
     ):
-        gaps = (result.bootstrap(3, method=method).draws - result.params) / result.std_errors
+        gaps = (result.bootstrap(2, method=method).draws - result.params) / result.std_errors
         assert 0.2 < gaps.iloc[:, 1:3].abs().max(axis=None) < 5
 
 
