@@ -188,6 +188,21 @@ def test_outputs_are_checked_before_the_fit(arguments, message, refused, monkeyp
     assert message in refused(*FIT, *arguments.split())
 
 
+def test_a_sheet_of_notes_is_passed_over(run, farms):
+    pytest.importorskip("openpyxl")
+    with pd.ExcelWriter("farms.xlsx") as book:
+        pd.Series(["Simulated", "In logs"]).to_excel(book, sheet_name="Read me", index=False)
+        farms.to_excel(book, index=False)
+    assert_same_fit(run("fit", FORMULA, "farms.xlsx", "--json"), ff.fit(FORMULA, farms))
+
+
+def test_invisible_characters_are_shown_or_refused(run, refused, farms):
+    farms.replace({"name": {"Ås": "Øvre\nÅs"}}).to_csv("farms.csv", index=False)
+    assert r"name[T.Øvre\nÅs]" in run("fit", "log_y ~ log_x1 + name", "farms.csv")
+    farms.replace({"name": {"Ås": "Ås\x1b[0m"}}).to_csv("farms.csv", index=False)
+    assert "Row 6 has the invisible character" in refused(*FIT)
+
+
 def test_ctrl_c(refused, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt

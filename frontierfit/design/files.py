@@ -60,6 +60,8 @@ def read_with_identifiers(
     if decimal not in (None, ".", ","):
         raise DataError("--decimal must be . or ,")
     try:
+        if path.is_file() and not path.stat().st_size:
+            raise DataError(f"{path.name} is empty: it has no rows.")
         if suffix in _BINARY:
             table = _BINARY[suffix](path)
             return table, _columns(table, identifiers)
@@ -67,6 +69,7 @@ def read_with_identifiers(
             cells = _sheet_cells(path, sheet)
         else:
             content = path.read_text(encoding=encoding).removeprefix("\ufeff")
+            _refuse_invisible(content)
             sep = _separator(content, header_row) if sep is None else _given_separator(sep)
             cells = _text_cells(content, sep)
         table = find_table(cells, header_row, decimal, sep)
@@ -106,6 +109,16 @@ def _as_spelled(columns: pd.DataFrame, cells: pd.DataFrame, first_name: str) -> 
             shift = first_name == "Unnamed: 0" and above.iloc[row, 0] != ""
             spelled[name] = cells.loc[columns.index, place + shift]
     return spelled
+
+
+def _refuse_invisible(content: str) -> None:
+    """A NUL or a colour code would split a category in two, unseen."""
+    if found := re.search("[\x00\x1b]", content):
+        row = content.count("\n", 0, found.start()) + 1
+        raise DataError(
+            f"Row {row} has the invisible character {found[0]!r}. Remove it, or set --encoding "
+            "if the file is utf-16."
+        )
 
 
 def _given_separator(sep: str) -> str:
@@ -156,12 +169,12 @@ def _sheet_cells(path: Path, sheet: str | int | None) -> pd.DataFrame:
     with pd.ExcelFile(path) as book:
         names = book.sheet_names
         if sheet is None:
-            filled = [
-                name for name in names if len(pd.read_excel(book, name, header=None, nrows=SAMPLE))
-            ]
-            if len(filled) > 1:
-                raise DataError(f"{path.name} has the sheets {', '.join(filled)}. Set --sheet.")
-            sheet = (filled or names)[0]
+            # A sheet of notes has one column.
+            tops = pd.read_excel(book, None, header=None, nrows=SAMPLE)
+            tables = [name for name, top in tops.items() if top.notna().any().sum() > 1]
+            if len(tables) > 1:
+                raise DataError(f"{path.name} has the sheets {', '.join(tables)}. Set --sheet.")
+            sheet = (tables or names)[0]
         elif str(sheet) not in names:
             if not (str(sheet).isdigit() and 1 <= int(sheet) <= len(names)):
                 raise DataError(unknown("sheet", sheet, names))

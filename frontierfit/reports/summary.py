@@ -1,6 +1,7 @@
 """The summary of a fit, for a terminal and for Jupyter."""
 
 import html
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -83,6 +84,11 @@ def _number(value: float) -> str:
     return f"{value + 0.0:.5f}" if value == 0 or 1e-3 <= abs(value) < 1e5 else f"{value:.3e}"
 
 
+def _printable(name: str) -> str:
+    """A factor's level may hold a line break or a tab, which would break the table."""
+    return re.sub(r"[\x00-\x1f]", lambda found: repr(found[0])[1:-1], name)
+
+
 def _formatted(table: pd.DataFrame) -> pd.DataFrame:
     """The figures as text. A mark stands in for the standard error that a parameter lacks."""
     text = table[["estimate", "std_error"]].map(_number)
@@ -93,7 +99,7 @@ def _formatted(table: pd.DataFrame) -> pd.DataFrame:
         text["statistic"] = table["statistic"].map("{:.2f}".format).where(p.notna(), "")
         text["p_value"] = p.map("{:.3g}".format).mask(p < 2e-16, "<2e-16").where(p.notna(), "")
         text[""] = np.select([p < level for level in _STARS], list(_STARS.values()), "")
-    return text.rename(columns=_HEADINGS).rename_axis(None)
+    return text.rename(index=_printable, columns=_HEADINGS).rename_axis(None)
 
 
 def _sections(result: Analysis) -> dict[str, pd.DataFrame]:

@@ -1,0 +1,43 @@
+"""Draw the manual's pictures from simulated data: python docs/examples/pictures.py [FOLDER]."""
+
+import sys
+from pathlib import Path
+
+from matplotlib import pyplot
+
+import frontierfit as ff
+
+FORMULA = "log_y ~ log_x1 + log_x2"
+
+
+def main(folder: Path) -> None:
+    skewed = ff.fit(
+        FORMULA,
+        ff.datasets.wrong_skew(),
+        inefficiency="exponential",
+        noise="genlogistic",
+        copula="fgm",
+    )
+    overview = skewed.plot()
+    overview.suptitle("Wrongly skewed residuals, with inefficiency (simulated data)")
+    overview.savefig(folder / "overview.png", dpi=130)
+
+    farms = ff.fit(FORMULA, ff.datasets.farms())
+    panel = ff.fit(
+        FORMULA,
+        ff.datasets.panel(firms=30),
+        panel=("firm", "year"),
+        time_effect="decay",
+        determinants={"sigma_u": "~ distance"},
+    )
+    prices = ["log_p1", "log_p2", "log_p3"]
+    system = ff.fit_system(f"{FORMULA} + log_x3", ff.datasets.plants(), prices=prices)
+    figure, axes = pyplot.subplots(1, 3, figsize=(11, 3.4), layout="constrained")
+    farms.plot("profile", axes[0], name="sigma_u")
+    panel.plot("time", axes[1])
+    system.plot("joint", axes[2], name="log_x2")
+    figure.savefig(folder / "plots.png", dpi=130)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "images")
