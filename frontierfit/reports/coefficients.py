@@ -1,14 +1,20 @@
 """The estimates as every report shows them."""
 
+import numpy as np
 import pandas as pd
 
 from frontierfit.results.analysis import Analysis
+from frontierfit.results.scores import rows_at
 
 
 def has_no_inefficiency(result: Analysis) -> bool:
     """Whether sigma_u is 0, as estimated or as fixed. The search holds it just above."""
     estimate = result.estimate
-    return estimate.best.no_inefficiency or estimate.estimator.fixed.get("sigma_u") == 0
+    if not (estimate.best.no_inefficiency or estimate.estimator.fixed.get("sigma_u") == 0):
+        return False
+    # With determinants it can vanish on the typical row, and not on others.
+    scales = rows_at(estimate.natural, estimate.params).values["sigma_u"]
+    return bool(np.max(scales) < 1e-3 * estimate.model.unit)
 
 
 def marked_coefficients(result: Analysis) -> pd.DataFrame:
@@ -26,7 +32,7 @@ def shown_derived(result: Analysis) -> pd.DataFrame:
     """`derived`, with lambda and gamma at 0 if sigma_u is, and tau only where it was estimated."""
     table = result.derived()
     if has_no_inefficiency(result):
-        table.loc[["lambda", "gamma"]] = 0.0, float("nan")
+        table.loc[["lambda", "gamma"]] = 0.0, np.nan
     if has_no_inefficiency(result) or not result.estimate.model.law.dependence:
         return table[~table.index.str.match(r"tau\b")]
     return table

@@ -44,9 +44,10 @@ def joint(result: Analysis, ax: Axes, name: str | None = None) -> None:
         style.say_no_inefficiency(ax)
     else:
         of_u, of_arm = ([values[each] for each in shapes] for shapes in (law.shapes, arm.shapes))
-        ends = np.array([1e-4, 0.997]), np.array([0.001, 0.999])
-        t = np.linspace(*law.inefficiency.ppf(ends[0], *of_u), 160)[None, :]
-        z = np.linspace(*arm.marginal.ppf(ends[1], *of_arm), 161)[:, None]
+        t_low, t_high = law.inefficiency.ppf(np.array([1e-4, 0.997]), *of_u)
+        z_low, z_high = arm.marginal.ppf(np.array([0.001, 0.999]), *of_arm)
+        t = np.linspace(t_low, t_high, 160)[None, :]
+        z = np.linspace(z_low, z_high, 161)[:, None]
         a, b = law.inefficiency.cdf(t, *of_u), arm.marginal.cdf(z, *of_arm)
         # If jointly normal, the copula is that of u*, whose absolute value is u.
         sides = [(1 + a) / 2, (1 - a) / 2] if law.structure is JointNormalStructure else [a]

@@ -65,8 +65,10 @@ def time(result: Analysis, ax: Axes) -> None:
     times, first = np.unique(panel.time, return_index=True)
     step = -(-len(times) // _MOST_PERIODS)
     periods = pd.Series(panel.period[first[::step]]).convert_dtypes().astype(str)
-    slant = {"rotation": 30, "ha": "right"} if periods.str.len().max() > 5 else {}
-    ax.set_xticks(times[::step], [style.plain(each) for each in periods], **slant)
+    ax.set_xticks(times[::step], [style.plain(each) for each in periods])
+    if periods.str.len().max() > 5:
+        for text in ax.get_xticklabels():
+            text.set(rotation=30, horizontalalignment="right")
     _show_whole_range_if_constant(result, ax)
     ax.set_ylim(bottom=ax.get_ylim()[0] - 0.15 * np.ptp(ax.get_ylim()))  # room for the legend
     style.finish(ax, "Efficiency over time", names[1], EFFICIENCY)
