@@ -16,6 +16,8 @@ from frontierfit.parameters import Array, Link
 
 #: A tail below this has lost too many digits to subtraction, and is integrated instead.
 _THIN_TAIL = 1e-4
+#: Quantiles are tabulated evenly in asinh(score / this), in which they are nearly polynomial.
+_SCORE_UNIT = 6.0
 # The exp-sinh rule on (0, infinity).
 _STEPS = np.arange(-3.6, 3.0, 0.15)
 _DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
@@ -105,10 +107,10 @@ class Marginal(Family):
         fall = self.logpdf(x, *shapes) - self.logpdf(x + step, *shapes)
         scale = np.fmin(np.abs(step / fall), np.fmin(length, 1 + np.abs(x)))
         # Distances are squeezed into the room that is left before a finite end.
-        squeeze = 1 / (1 + scale * _DISTANCES / length)
-        finite_end = end + (x - end) * squeeze
+        log_squeeze = -scale * _DISTANCES / length
+        finite_end = end + (x - end) * np.exp(log_squeeze)
         points = np.where(np.isfinite(end), finite_end, x + np.sign(step) * scale * _DISTANCES)
-        terms = np.fmax(self.logpdf(points, *shapes), -np.inf) + _LOG_WEIGHTS + 2 * np.log(squeeze)
+        terms = np.fmax(self.logpdf(points, *shapes), -np.inf) + _LOG_WEIGHTS + log_squeeze
         terms = np.where(np.isposinf(terms), -np.inf, terms)
         peak = np.maximum(terms.max(axis=1, keepdims=True), -1e300)
         return (peak + np.log(scale * np.exp(terms - peak).sum(axis=1, keepdims=True)))[:, 0]
@@ -132,7 +134,7 @@ class Marginal(Family):
         if self.fast or any(np.ndim(shape) for shape in shapes):
             return self.quantile(p, *shapes)
         table = _table(_quantile_index, self, tuple(map(float, shapes)))
-        return self.line.value(_look_up(table, p.score / 3))
+        return self.line.value(_look_up(table, p.score / _SCORE_UNIT))
 
     def quick_tails(self, x: Array, *shapes: Array) -> Probability:
         """`tails`, through a checked table where that is faster."""
@@ -153,8 +155,8 @@ class Marginal(Family):
             )
 
 
-def _quantile_index(family: Marginal, shapes: tuple[float, ...], third: Array) -> Array:
-    return family.line.index(family.quantile(Probability.from_score(3 * third), *shapes))
+def _quantile_index(family: Marginal, shapes: tuple[float, ...], scaled: Array) -> Array:
+    return family.line.index(family.quantile(Probability.from_score(_SCORE_UNIT * scaled), *shapes))
 
 
 def _score(family: Marginal, shapes: tuple[float, ...], x: Array) -> Array:
@@ -163,7 +165,7 @@ def _score(family: Marginal, shapes: tuple[float, ...], x: Array) -> Array:
 
 @lru_cache(maxsize=32)
 def _table(function: Callable[..., Array], family: Marginal, shapes: tuple[float, ...]) -> Table:
-    low, high, cells = (-2.0, 2.3, 130) if function is _quantile_index else (-4.5, 4.5, 260)
+    low, high, cells = (-1.6, 1.9, 220) if function is _quantile_index else (-4.5, 4.5, 260)
     return Table(lambda y: function(family, shapes, np.sinh(y))[:, None], low, high, cells, 1e-9)
 
 

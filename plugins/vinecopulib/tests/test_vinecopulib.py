@@ -47,3 +47,13 @@ def test_a_special_case_gives_the_built_in_density(name, values, built_in, theta
 def test_a_fit_is_at_least_as_good_as_independence(name):
     formula, farms = "log_y ~ log_x1 + log_x2", ff.datasets.farms(200)
     assert ff.fit(formula, farms, copula=name).llf > ff.fit(formula, farms).llf - 0.01
+
+
+def test_a_parameter_takes_determinants():
+    options = {"data": ff.datasets.farms(100), "determinants": {"theta": "~ age"}}
+    start = {"theta.Intercept": 0.0, "theta.age": 0.0, "sigma_u": 0.4, "sigma_v": 0.2}
+    ours = ff.fit(
+        "log_y ~ log_x1 + log_x2", **options, copula="bb8", fixed={"delta": 1}, start=start
+    )
+    theirs = ff.fit("log_y ~ log_x1 + log_x2", **options, copula="joe", start=start)
+    assert ours.llf == pytest.approx(theirs.llf, abs=0.05)
