@@ -23,8 +23,8 @@ def residuals(result: Analysis, ax: Axes) -> None:
 
 def qq(result: Analysis, ax: Axes) -> None:
     e = np.sort(result.residuals.dropna().to_numpy())
-    # A large sample is thinned in the middle, and keeps its extremes.
-    ends = np.arange(min(50, len(e)))
+    # A large sample is thinned, least towards its extremes.
+    ends = np.geomspace(1, len(e), 300).round().astype(int) - 1
     places = np.unique([*ends, *style.spread_out(len(e)), *(len(e) - 1 - ends)])
     grid = _grid(e, margin=1.0)
     scores = special.ndtri(_fitted(result, "cdf", grid).clip(1e-12, 1 - 1e-12))

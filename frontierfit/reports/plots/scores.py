@@ -40,7 +40,7 @@ def ranking(result: Analysis, ax: Axes, level: float = 0.95) -> None:
     if named:
         ax.set_xticks(ranks, [style.plain(each) for each in shown.index], rotation=90)
     else:
-        ax.locator_params(axis="x", nbins=5, integer=True)
+        ax.locator_params(axis="x", nbins=5 if len(scores) < 50_000 else 3, integer=True)
         ax.xaxis.set_major_formatter("{x:,.0f}")
     _show_whole_range_if_constant(result, ax)
     style.finish(ax, "Ranked scores", "" if named else "Rank, least efficient first", EFFICIENCY)
