@@ -24,8 +24,10 @@ def test_truncated_moments_keep_their_digits_in_both_tails(r):
             for n in (2, 3, 4)
         ]
     point = np.array([float(r)])
-    assert_allclose(log_mills(point), float(mp.log(mills)), rtol=1e-12)
-    found = np.ravel(truncated_moments(point, log_mills(point)))
+    with np.errstate(all="ignore"):  # as at every entry point
+        log_mass = log_mills(point)
+        found = np.ravel(truncated_moments(point, log_mass))
+    assert_allclose(log_mass, float(mp.log(mills)), rtol=1e-12)
     assert_allclose(found, [float(raw[1]), *central], rtol=1e-6, atol=1e-60)
 
 
