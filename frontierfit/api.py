@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from frontierfit.numerics.special import quiet
 from frontierfit.result import Result
 from frontierfit.results.estimates import choice
 
-Values = Mapping[str, float] | pd.Series
+Values: TypeAlias = Mapping[str, float] | pd.Series
 
 
 def fit(
@@ -137,8 +137,7 @@ def fit_system(
     ['technical', 'allocative', 'total']
     """
     options = dict(locals())
-    if (prices is None) == (equations is None):
-        raise FrontierError("A system needs either prices= or equations=, and not both.")
+    _refuse(prices is None and equations is None, "A system needs either prices= or equations=.")
     return _warn(prepare(caller_scope(1), **options)())
 
 
@@ -192,6 +191,12 @@ def prepare(
     _refuse(
         cost and prices is not None,
         "cost=True conflicts with prices=, which describe a production frontier.",
+    )
+    _refuse(
+        prices is not None and equations is not None, "Give either prices= or equations=, not both."
+    )
+    _refuse(
+        equations is not None and not len(equations), "equations= is empty. Without any, use fit."
     )
     _refuse(is_system and panel is not None, "A system takes no panel=.")
     _refuse(time_effect is not None and panel is None, "time_effect= needs panel=(firm, period).")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class FrontierError(ValueError):
@@ -22,6 +23,11 @@ class ConvergenceError(FrontierError):
 
 class FrontierWarning(UserWarning):
     """An estimate that is not a regular interior maximum, or a plugin that was left out."""
+
+
+def check_count(count: object, name: str, least: int, most: int) -> None:
+    if not isinstance(count, Integral) or not least <= int(count) <= most:
+        raise FrontierError(f"{name} must be a whole number from {least} to {most:,}, not {count!r}.")
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:

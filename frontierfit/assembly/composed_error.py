@@ -15,6 +15,7 @@ from frontierfit.assembly.posterior import interval_levels, score_frame, summari
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.families import Copula, Inefficiency, Noise, family
 from frontierfit.numerics.quadrature import EXACT
+from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 
@@ -61,6 +62,8 @@ class ComposedError:
         cost: bool = False,
         **params: float,
     ) -> None:
+        if not isinstance(cost, bool | np.bool_):
+            raise FrontierError(f"cost must be True or False, not {cost!r}.")
         arm = Arm(family("noise", noise), family("copula", copula))
         self.law = Law(family("inefficiency", inefficiency), (arm,), cost)
         expected = self.law.parameters
@@ -125,9 +128,7 @@ class ComposedError:
     @quiet
     def rvs(self, size: int = 1, seed: Any = None, parts: bool = False) -> Array:
         """Draws of e, or with `parts` a frame of `u`, `v` and `e`."""
-        drawn = self.law.draw(
-            Rows({**self._values, "e": np.zeros(size)}), np.random.default_rng(seed)
-        )
+        drawn = self.law.draw(Rows({**self._values, "e": np.zeros(size)}), generator_for(seed))
         return pd.DataFrame(drawn)[["u", "v", "e"]] if parts else drawn["e"]
 
     @quiet

@@ -56,6 +56,8 @@ def composed_moments(law: Law, values: Mapping[str, float]) -> dict[str, float]:
     found = {
         "mean": sigma_u * mean,
         "variance": sigma_u**2 * u2 + sigma_v**2 * v2 + 2 * covariance,
+        "var_u": sigma_u**2 * u2,
+        "cov_uv": -law.sign * covariance,
         "inefficiency": sigma_u**3 * u3,
         "noise": sigma_v**3 * (v3 if abs(v3) > 1e-9 or np.isnan(v3) else 0.0),
         "dependence": dependence,

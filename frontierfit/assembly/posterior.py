@@ -8,7 +8,7 @@ from frontierfit.assembly.convolution import Integrand, batches, through_table
 from frontierfit.assembly.law import Law, Rows
 from frontierfit.errors import FrontierError
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import EXACT, ROUGH, SHARP, Batch, quantiles
+from frontierfit.numerics.quadrature import EXACT, FINE, SHARP, Batch, quantiles
 from frontierfit.numerics.roots import golden_peak
 from frontierfit.parameters import Array
 
@@ -18,13 +18,13 @@ MEAN, TE, MODE, QUANTILES = 0, 1, 2, slice(3, None)
 
 
 def summarise(
-    law: Law, rows: Rows, levels: Array = (), mode: bool = False, rough: bool = False
+    law: Law, rows: Rows, levels: Array = (), mode: bool = False, coarse: bool = False
 ) -> Array:
     """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
     if has_closed_form(law):
         return ClosedForm(law, rows).summarise(levels)
     levels = np.asarray(levels, dtype=float)
-    precision = ROUGH if rough else EXACT if rows.differ_only_in_e else SHARP
+    precision = FINE if coarse else EXACT if rows.differ_only_in_e else SHARP
     columns = [
         MEAN,
         TE,

@@ -2,20 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import numpy as np
 from scipy import special
 
 from frontierfit.assembly.law import Law
-from frontierfit.errors import FrontierError
+from frontierfit.errors import check_count
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array
-
-
-def _check_count(count: int, what: str, most: int) -> None:
-    if not isinstance(count, Integral) or not 1 <= count <= most:
-        raise FrontierError(f"The number of {what} must be a whole number from 1 to {most:,}.")
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Laguerre:
     unit: float = field(default=1.0, repr=False)
 
     def __post_init__(self) -> None:
-        _check_count(self.m, "nodes", 180)
+        check_count(self.m, "m", 1, 180)
 
     @property
     def size(self) -> int:
@@ -67,7 +61,7 @@ class Simulation:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _check_count(self.draws, "draws", 1_000_000)
+        check_count(self.draws, "draws", 1, 1_000_000)
 
     @property
     def size(self) -> int:

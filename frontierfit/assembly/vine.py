@@ -9,6 +9,7 @@ import numpy as np
 from frontierfit.errors import FrontierError
 from frontierfit.families import Copula, family
 from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 
@@ -84,7 +85,7 @@ class Vine:
 
     def rvs(self, size: int, seed: Any = None) -> Array:
         """`size` draws, one in each row."""
-        return self.inverse_rosenblatt(np.random.default_rng(seed).random((size, self.dimension)))
+        return self.inverse_rosenblatt(generator_for(seed).random((size, self.dimension)))
 
     def join(self, independent: Sequence[Probability]) -> list[Probability]:
         """`inverse_rosenblatt`, column by column and with both tails."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from frontierfit.estimation.chart import LEAST_V, Chart
 from frontierfit.families.copula import STRONGEST_TAU
@@ -12,8 +13,6 @@ from frontierfit.models.blocks import SCALING, TIME
 from frontierfit.numerics.maximise import Objective, climb
 from frontierfit.parameters import Array
 
-#: A spread of u below this is on its way to 0.
-FAINT_U = 0.02
 _ON_BOUND = 1e-6
 
 
@@ -58,9 +57,10 @@ class Maximum:
                 sides["sigma_v"] = 0
         return sides
 
-    @property
+    @cached_property
     def no_inefficiency(self) -> bool:
-        return self.sides.get("sigma_u") == 0
+        """Whether u has vanished, and not only from the rows with ordinary determinants."""
+        return self.sides.get("sigma_u") == 0 and bool(np.max(self._values["sigma_u"]) < 1e-3)
 
     @cached_property
     def unidentified(self) -> Array:
@@ -143,6 +143,16 @@ class Maximum:
         )
 
 
+def standard_error(found: Maximum, key: str) -> float:
+    """That of a block's level in the search's coordinates, or infinity if it has none."""
+    free, place = found.free, found.chart.levels[key]
+    if not free[place] or found.degenerate:
+        return np.inf
+    unit = (np.arange(len(free)) == place)[free].astype(float)
+    _, column, failed = lapack.dposv(found.curvature[free][:, free], unit)
+    return np.inf if failed else float(np.sqrt(column @ unit))
+
+
 def idle_without_u(chart: Chart) -> Array:
     """The coordinates that stop mattering when sigma_u is 0."""
     law = chart.law
@@ -198,7 +208,8 @@ class Climber:
         """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
         chart, hold = self.chart, self.held | hold
         place = chart.levels.get("sigma_u")
-        if place is not None and x[place] < chart.lower[place] + _ON_BOUND:
+        vanished = place is not None and x[place] < chart.lower[place] + _ON_BOUND
+        if vanished and Maximum(chart, x, 0.0, None).no_inefficiency:
             hold = hold | idle_without_u(chart) | chart.mask("sigma_u")
 
         def joins(x: Array, llf: float) -> bool:
@@ -215,13 +226,17 @@ class Climber:
             curvature,
             joins if known else None,
         )
-        return top and Maximum(chart, top.x, top.value, top.curvature, top.converged)
+        if top is None:
+            return None
+        return Maximum(chart, top.x, top.value, top.curvature, top.converged)
 
     def settle(self, found: Maximum) -> Maximum:
         """Move on to any limit that `found` is creeping towards: no climb gets there by itself."""
         chart, hold = self.chart, np.zeros(len(found.x), dtype=bool)
         ordinary = None
         for key, place in chart.levels.items():
+            if "sigma_v" in found.sides:  # nothing else matters once the noise has vanished
+                break
             if not found.free[place] or self.held[place] or not np.isfinite(chart.lower[place]):
                 continue
             if key == "sigma_u" and found.x[place] < np.log(0.15):
@@ -238,7 +253,7 @@ class Climber:
                 continue
             if self.objective(trial, False).value > found.llf - 1e-3 - 10 * self.tolerance:
                 held = hold | (np.arange(len(hold)) == place)
-                limit = self.climb(trial, held)
+                limit = self.climb(trial, held, steps=40)
                 if limit is not None and limit.llf > found.llf - 1e-6:
                     found, hold = limit, held
         return found

@@ -1,21 +1,22 @@
 """The search: climb roughly from many starts, look at the limits, and polish the best."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from frontierfit.assembly.convolution import Rule
 from frontierfit.assembly.structures import JointNormalStructure
 from frontierfit.errors import ConvergenceError
-from frontierfit.estimation import starts
+from frontierfit.estimation import limits, starts
 from frontierfit.estimation.chart import Chart
 from frontierfit.estimation.curvature import curvature_at
-from frontierfit.estimation.maxima import FAINT_U, Climber, Maximum, without_u
+from frontierfit.estimation.maxima import Climber, Maximum
 from frontierfit.models.model import Model
 from frontierfit.numerics.quadrature import EXACT, FINE, ROUGH
 from frontierfit.parameters import Array
+
+Look = Callable[[Climber, Maximum], Iterable[Maximum]]
 
 _SKETCH = 1000
 #: Maxima further than this below the best are listed as the rough search left them.
@@ -70,18 +71,18 @@ class Explorer:
         self.fixed = fixed
         self.explored: dict[tuple[object, ...], list[Maximum]] = {}
 
-    def explore(self, model: Model) -> list[Maximum]:
+    def _nested(self, model: Model) -> list[Maximum]:
         key = (model.law, tuple(model.names))
         if key not in self.explored:
-            self.explored[key] = self._explore(model)
+            self.explored[key] = self.explore(model)
         return self.explored[key]
 
-    def _explore(self, model: Model) -> list[Maximum]:
+    def explore(self, model: Model, looks: Sequence[Look] = ()) -> list[Maximum]:
         chart = Chart(model, self.fixed)
         climber = rough_climber(chart)
-        points = []
+        points: list[Array] = []
         for nested in starts.simpler(model):
-            maxima = self.explore(nested)
+            maxima = self._nested(nested)
             regular = [
                 each for each in maxima if not each.degenerate and each.llf > maxima[0].llf - 3
             ]
@@ -89,79 +90,11 @@ class Explorer:
                 points += starts.around(chart, source, rank == 0)
         found: list[Maximum] = []
         for x in points or starts.from_moments(chart):
-            self._add(found, climber, x)
-        if found:
-            self._look_at_no_inefficiency(found, climber)
-            self._look_at_no_noise(found, climber)
+            if (top := climber.climb(x, steps=80, known=found)) is not None:
+                found.append(climber.settle(top))
+        for look in looks if found else ():
+            found += look(climber, ranked(found)[0])
         return ranked(found, 20 * climber.tolerance + 1e-4)
-
-    @staticmethod
-    def _add(found: list[Maximum], climber: Climber, x: Array) -> None:
-        top = climber.climb(x, steps=120, known=found)
-        if top is not None:
-            found.append(climber.settle(top))
-
-    def _look_at_no_inefficiency(self, found: list[Maximum], climber: Climber) -> None:
-        chart, best = climber.chart, ranked(found)[0]
-        if "sigma_u" not in chart.levels or any(each.no_inefficiency for each in found):
-            return
-        if chart.model.is_closed(ROUGH) and _is_sharp(best, "sigma_u"):
-            return
-        empty = climber.climb(without_u(chart, chart.place(best.x, sigma_v=1.0)))
-        if empty is None or (empty.llf < best.llf - 2 and not best.degenerate):
-            return
-        # It counts as a maximum only if a little inefficiency does not lead higher.
-        x = starts.with_spreads(chart, empty.x, 8 * FAINT_U, total=chart.spreads(empty.x)[1])
-        tops = [
-            climber.climb(starts.at_tau(chart, x, tau))
-            for tau in ((0.4, -0.4) if chart.law.dependence else (0,))
-        ]
-        higher = [
-            climber.settle(top) for top in tops if top is not None and top.llf > empty.llf + 1e-6
-        ]
-        found += higher or [empty]
-
-    def _look_at_no_noise(self, found: list[Maximum], climber: Climber) -> None:
-        chart, best = climber.chart, ranked(found)[0]
-        model = chart.model
-        if (
-            "sigma_v" not in chart.levels
-            or "e" not in chart.levels
-            or any("sigma_v" in each.degenerate for each in found)
-        ):
-            return
-        # Without noise the frontier rests on as many rows as it has terms. With far more rows
-        # than that, and noise that is plain to see, that limit is nowhere near.
-        many = model.layout.count > 60 * len(model.blocks["e"].names)
-        plain = many and (chart.spreads(best.x)[1] > 0.4 or _is_sharp(best, "sigma_v"))
-        if plain or np.max(model.layout.sizes) > 1:
-            return
-        hold = np.arange(len(best.x)) == chart.levels["sigma_v"]
-        top: Maximum | None = best
-        x = chart.place(best.x, sigma_u=1.5)
-        for spread, allowance in ((0.12, 6.0), (0.02, 2.0), (0.003, 0.5)):
-            top = climber.climb(chart.place(x, sigma_v=spread), hold, steps=25)
-            if top is None or top.llf < best.llf - allowance * (
-                1 + len(model.blocks["e"].names) / 5
-            ):
-                return
-            x = top.x
-        self._add(found, climber, x)
-
-
-def standard_error(found: Maximum, key: str) -> float:
-    """That of a block's level in the search's coordinates, or infinity if it has none."""
-    free, place = found.free, found.chart.levels[key]
-    if not free[place] or found.degenerate:
-        return np.inf
-    unit = (np.arange(len(free)) == place)[free].astype(float)
-    _, column, failed = lapack.dposv(found.curvature[free][:, free], unit)
-    return np.inf if failed else float(np.sqrt(column @ unit))
-
-
-def _is_sharp(found: Maximum, key: str) -> bool:
-    """Whether a scale is six standard errors from 0."""
-    return standard_error(found, key) < 1 / 6
 
 
 def is_sketched(model: Model) -> bool:
@@ -200,7 +133,7 @@ def polish(climber: Climber, found: Maximum) -> Maximum | None:
         ]
     ] = True
     reuse = None if is_sketched(chart.model) else found.curvature
-    top = climber.climb(found.x, hold, 15 if found.degenerate else 200, reuse)
+    top = climber.climb(found.x, hold, 15 if found.degenerate else 100, reuse)
     if top is None or (found.degenerate and not top.degenerate):
         top = top and climber.climb(top.x)
     return top and climber.settle(top)
@@ -238,8 +171,8 @@ def search(
 ) -> list[Maximum]:
     """The estimate, then the other maxima and limits. From `start` there is just one climb.
 
-    With `estimate_only` the search is the same, but maxima that cannot win are not polished and
-    the curvature is not measured.
+    With `estimate_only` the starts are the same, but the degenerate limits are not sought out,
+    maxima that cannot win are not polished, and the curvature is not measured.
     """
     closed = model.is_closed(rule or FINE)
     if start is not None:
@@ -247,7 +180,9 @@ def search(
         top = climber.climb(climber.chart.locate(start))
         maxima = [] if top is None else [climber.settle(top)]
     else:
-        maxima = Explorer(fixed).explore(model)
+        looks: list[Look] = [limits.no_inefficiency]
+        looks += [] if estimate_only else [limits.no_noise, limits.perfect_dependence]
+        maxima = Explorer(fixed).explore(model, looks)
         if maxima and (not closed or is_sketched(model)):
             climber = fine_climber(maxima[0].chart, rule)
             maxima = _polish_the_best(maxima, climber, rule, estimate_only)

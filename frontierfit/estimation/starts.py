@@ -98,7 +98,7 @@ def from_moments(chart: Chart) -> Iterator[Array]:
             ordinary[key] = np.clip(slope * errors[i].std() / errors[j].std(), -0.999, 0.999)
             errors[j] = errors[j] - slope * errors[i]
     third = -law.sign * (residuals * residuals) @ residuals / rows.count
-    variants = [{}] + [
+    variants: list[dict[str, float]] = [{}] + [
         {key: value}
         for key, parameter in (law.shapes | law.noise.shapes).items()
         if chart.mask(key).any()
@@ -123,7 +123,8 @@ def from_moments(chart: Chart) -> Iterator[Array]:
 
 def at_tau(chart: Chart, x: Array, taus: Array) -> Array:
     """`x` with each dependent arm's copula near this Kendall's tau, or near its own among `taus`."""
-    arms, targets = [arm for arm in chart.law.arms if arm.dependent], {}
+    arms = [arm for arm in chart.law.arms if arm.dependent]
+    targets: dict[str, float] = {}
     for arm, tau in zip(arms, np.broadcast_to(taus, len(arms)), strict=True):
         targets |= zip(arm.dependence, arm.copula.with_tau(tau), strict=True)
     return chart.place(x, **targets)
@@ -135,16 +136,7 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
     yield x
     spread_u, spread_v = chart.spreads(x)
     ratio = spread_u / spread_v
-    # A limit is a dead end for a climb, so the other starts are drawn back from it.
-    ordinary = ordinary_values(chart)
-    x = chart.place(
-        x,
-        **{
-            key: _drawn_back(chart, key, side, ordinary)
-            for key, side in source.sides.items()
-            if key in ordinary
-        },
-    )
+    x = drawn_back(source, chart, x)
     if not 0.3 < ratio < 12 or source.degenerate:
         ratio = 0.8 if ratio < 1 else 3.0
         x = with_spreads(chart, x, ratio)
@@ -188,12 +180,15 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
                 yield chart.place(moved, **{key: starts[(number + 1) % len(starts)]})
 
 
-def _drawn_back(chart: Chart, key: str, side: int, ordinary: dict[str, float]) -> float:
-    parameter = chart.law.parameters[key]
-    if key in chart.law.dependence:
-        return (
-            (parameter.limits[side] + 2 * ordinary[key]) / 3
-            if parameter.degenerate[side]
-            else parameter.limits[side]
-        )
-    return (max if side else min)(parameter.starting_values)
+def drawn_back(source: Maximum, chart: Chart, x: Array | None = None) -> Array:
+    """A maximum's point, or `x`, with its shapes off their limits: those are dead ends."""
+    ordinary, targets = ordinary_values(chart), {}
+    for key, side in source.sides.items():
+        parameter = chart.law.parameters[key]
+        if key in chart.law.dependence and parameter.degenerate[side]:
+            link = parameter.search_link
+            ends = link.index(np.array([parameter.limits[side], ordinary[key]]))
+            targets[key] = link.value(ends.mean())
+        elif key in ordinary and key not in chart.law.dependence:
+            targets[key] = (max if side else min)(parameter.starting_values)
+    return chart.place(source.x if x is None else x, **targets)

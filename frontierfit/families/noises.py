@@ -10,6 +10,8 @@ from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import LOG_2, log1mexp, normal_logpdf, softplus
 from frontierfit.parameters import Array, Parameter
 
+_LAGUERRE = np.polynomial.laguerre.laggauss(14)
+
 
 class Normal(Noise):
     name = "normal"
@@ -78,7 +80,17 @@ class SkewNormal(Noise):
 
     def tails(self, x: Array, alpha: Array) -> Probability:
         z = self._unshifted(x, alpha)
-        return self.mend_tails(special.ndtr(z) - 2 * special.owens_t(z, alpha), x, alpha)
+        tail = np.array(
+            special.ndtr(-np.abs(z)) + 2 * np.copysign(1, z) * special.owens_t(z, alpha)
+        )
+        # On the short side those two terms cancel. Their difference is the rest of Owen's integral.
+        short = alpha * z < -3.5
+        if np.any(short):
+            square, slope = (np.broadcast_to(each, tail.shape)[short] ** 2 for each in (z, alpha))
+            points = slope[:, None] + 2 * _LAGUERRE[0] / square[:, None]
+            rest = (1 / ((1 + points) * np.sqrt(points))) @ _LAGUERRE[1]
+            tail[short] = np.exp(-square * (1 + slope) / 2) * rest / (np.pi * square)
+        return Probability.from_nearer_tail(tail, z < 0)
 
     @staticmethod
     def _unshifted(x: Array, alpha: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -20,9 +21,11 @@ from frontierfit.results.simulation import simulate
 _METHODS = ("auto", "asymptotic", "bootstrap")
 
 
-def _require_true_likelihoods(*estimates: Estimate) -> None:
-    for each in estimates:
-        each.model.law.require_density("likelihood to test")
+def _require_true_likelihoods(*results: Estimates) -> None:
+    for each in results:
+        if not isinstance(each, Estimates):
+            raise FrontierError(f"A test takes results of fit or fit_system, not {each!r}.")
+        each.estimate.model.law.require_density("likelihood to test")
 
 
 @quiet
@@ -58,12 +61,12 @@ def lrtest(
     'chi-square(1)'
     """
     choice("method", method, _METHODS)
+    _require_true_likelihoods(small, small if large is None else large)
     inner, outer = (
         (without_inefficiency(small.estimate), small.estimate)
         if large is None
         else (small.estimate, large.estimate)
     )
-    _require_true_likelihoods(inner, outer)
     require_same_rows(inner, outer)
     found = _no_inefficiency(outer) if large is None else restriction(inner, outer)
     if (
@@ -152,7 +155,7 @@ def without_inefficiency(estimate: Estimate) -> Estimate:
     return Estimator(choices, fixed)(design)
 
 
-def exogeneity_test(estimate: Estimate, **options: object) -> HypothesisTest:
+def exogeneity_test(estimate: Estimate, **options: Any) -> HypothesisTest:
     """Test that the equations' errors are independent of both u and v."""
     law, model = estimate.model.law, estimate.model
     if not estimate.design.equations or not (law.dependence or law.correlated_noise):
@@ -181,7 +184,7 @@ def exogeneity_test(estimate: Estimate, **options: object) -> HypothesisTest:
     return replace(
         lrtest(Estimates(inner), Estimates(estimate), **options),
         name="Likelihood-ratio test of exogeneity",
-    )  # type: ignore[arg-type]
+    )
 
 
 def _replicate(inner: Estimate, outer: Estimate, seed: np.random.SeedSequence) -> float:
@@ -219,8 +222,8 @@ def vuong(first: Estimates, second: Estimates) -> HypothesisTest:
     >>> ff.vuong(*fits).distribution
     'standard normal'
     """
+    _require_true_likelihoods(first, second)
     one, other = first.estimate, second.estimate
-    _require_true_likelihoods(one, other)
     require_same_rows(one, other)
     if not np.array_equal(one.model.starts, other.model.starts):  # type: ignore[arg-type]
         raise FrontierError("Vuong's test needs both models to have the same panel=.")

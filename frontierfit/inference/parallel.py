@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from frontierfit.errors import FrontierError
+from frontierfit.errors import check_count
 
 T = TypeVar("T")
 #: Each worker gets this many batches, so that the bar moves and the load evens out.
@@ -39,8 +39,5 @@ def _each(task: Callable[[Any], T], batch: list[Any]) -> list[T]:
 
 def seeds(seed: int | None, replications: int) -> list[np.random.SeedSequence]:
     """One stream for each replication, so that the answer does not depend on who runs it."""
-    if not isinstance(replications, int | np.integer) or replications < 2:
-        raise FrontierError(
-            f"replications must be a whole number of at least 2, not {replications!r}."
-        )
+    check_count(replications, "replications", 2, 1_000_000)
     return np.random.SeedSequence(seed).spawn(replications)

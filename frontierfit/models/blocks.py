@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from frontierfit.design import Matrix
+from frontierfit.errors import DataError
 from frontierfit.parameters import Array, Link, Parameter
 
 #: Keys of the blocks that multiply u.
@@ -157,6 +158,13 @@ def multiplier_block(
             role=f"the {key} effect",
         )
         transform = with_intercept.to_coefficients[1:, 1:]
+        distance = np.abs(columns.mean(axis=0)) / columns.std(axis=0)
+        if distance.max() > 100:
+            name = names[distance.argmax()].removeprefix(f"{key}.")
+            raise DataError(
+                f"In scaling=, {name} lies far from 0 beside its spread, so sigma_u at 0 would "
+                f"overflow. Centre it, as in I({name} - mean({name}))."
+            )
     return Block(
         key, names, (columns @ transform).T, Link(), None, 1.0, offset, transform, 0.0, False, key
     )

@@ -16,6 +16,7 @@ from frontierfit.parameters import Array
 
 #: A predicted gain above this is far from the top.
 _FAR = 0.05
+_PATIENCE = 8
 #: A true Newton step shorter than this misses the top by about its square, and needs no check.
 _LAST_STEP = 3e-4
 
@@ -67,7 +68,7 @@ def climb(
         return None
     if not guided or here.exact:
         curvature = here.curvature
-    radius, gain, fresh = 1.0, np.inf, True
+    radius, gain, fresh, values = 1.0, np.inf, True, [here.value]
     for _ in range(steps):
         step = _newton_step(here.gradient, curvature, lower - x, upper - x)
         gain = 0.5 * here.gradient @ step
@@ -81,7 +82,7 @@ def climb(
         # Far from the top the curvature changes faster than secants can follow it.
         renew = not guided and gain > _FAR
         found = _line_search(
-            partial(objective, curvature=renew), x, here, step, lower, upper, tolerance
+            partial(objective, curvature=renew), x, here, step, (lower, upper), tolerance
         )
         if found is None:
             if fresh:
@@ -92,6 +93,8 @@ def climb(
         moved, there, fraction = found
         length = np.abs(moved - x).max()
         radius = min(max(radius, 2 * length), 3.0) if fraction >= 1 else max(length, radius / 3)
+        # A stand-in that made the step far too short, as an outlier's score does, is given up.
+        guided = guided or fraction > 1
         if there.curvature is not None:
             curvature = there.curvature
         if not there.exact:
@@ -100,6 +103,10 @@ def climb(
         x, here = moved, there
         if abandon is not None and abandon(x, here.value):
             return None
+        values.append(here.value)
+        if len(values) > _PATIENCE and here.value - values[-_PATIENCE] < 50 * tolerance:
+            gain = 0.0  # stalled on a kink, or in the objective's own error
+            break
     return Summit(x, here.value, curvature, bool(gain < max(100 * tolerance, 1e-3)))
 
 
@@ -113,22 +120,31 @@ def _line_search(
     x: Array,
     here: Slope,
     step: Array,
-    lower: Array,
-    upper: Array,
+    bounds: tuple[Array, Array],
     least: float,
 ) -> tuple[Array, Slope, float] | None:
-    """Shorten the step until it gains. None if what is left to gain is lost in rounding."""
-    rate, fraction = here.gradient @ step, 1.0
-    for _ in range(12):
-        moved = np.clip(x + fraction * step, lower, upper)
+    """Find a multiple of the step that gains. None if what is left to gain is below `least`."""
+    rate, fraction, best = here.gradient @ step, 1.0, None
+    for _ in range(10):
+        moved = np.minimum(np.maximum(x + fraction * step, bounds[0]), bounds[1])
         there = objective(moved)
         gained = there.value - here.value if _finite(there) else -np.inf
-        if gained > 1e-4 * fraction * rate:
-            return moved, there, fraction
-        fraction *= min(max(0.5 * fraction * rate / (fraction * rate - gained), 0.1), 0.5)
-        if not fraction * rate > least:
+        if best is not None and gained <= best[1].value - here.value:
             break
-    return None
+        if gained > 1e-4 * fraction * rate:
+            best = moved, there, fraction
+            if (
+                fraction < 1
+                or gained < 0.93 * fraction * rate
+                or fraction * np.abs(step).max() > 0.2
+            ):
+                break
+            fraction *= 5
+        else:
+            fraction *= min(max(0.5 * fraction * rate / (fraction * rate - gained), 0.1), 0.5)
+            if not fraction * rate > least:
+                break
+    return best
 
 
 def _newton_step(gradient: Array, curvature: Array, below: Array, above: Array) -> Array:

@@ -213,7 +213,9 @@ def integrate(
         batch = weigh(which, nodes, integrand(which, nodes), log_weights)
         batch.grid = grid
         shares = batch.shares.reshape(len(which), grid.pieces, grid.size)
+        log_terms = (batch.values.log + log_weights).reshape(shares.shape)
         ripple, unsettled = _inspect(shares, precision)
+        unsettled |= _rising(log_terms).any(axis=(1, 2))
         if grid.size < precision.most_nodes:
             unsettled |= ripple > precision.ripple
         failures = np.count_nonzero(unsettled) if rounds < _MOST_ROUNDS else 0
@@ -225,8 +227,7 @@ def integrate(
                 continue
         else:
             unsettled = slice(None)
-        log_terms = (batch.values.log + log_weights).reshape(shares.shape)[unsettled]
-        grid = _refine(grid.take(unsettled), log_terms, ripple[unsettled], precision)
+        grid = _refine(grid.take(unsettled), log_terms[unsettled], ripple[unsettled], precision)
         which = which[unsettled]
         if cuts and grid.ends is None and grid.size > _MOST_UNCUT and cost == 1:
             grid = scan.cut_at(cuts(which))
@@ -249,6 +250,12 @@ def _inspect(shares: Array, precision: Precision) -> tuple[Array, Array]:
     return ripple, edge > np.exp(2.5 - precision.depth)
 
 
+def _rising(log_terms: Array) -> Array:
+    """Whether each window's two ends rise outwards, as towards a peak that lies beyond them."""
+    last = log_terms.shape[2] - 1
+    return log_terms[..., ::last] > log_terms[..., 1 :: last - 2] + 0.1
+
+
 def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -> Grid:
     """The next grid: windows around the nodes that matter, and a spacing that should suffice."""
     log_terms = np.fmax(log_terms, -1e300)
@@ -261,15 +268,17 @@ def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -
         log_terms[..., 1:-1] + (before - after) / 8 > floor
     )
     last_node = grid.size - 1
+    rising = _rising(log_terms)
+    matters[..., ::last_node] |= rising
     first = matters.argmax(axis=2)[..., None]
     last = last_node - matters[..., ::-1].argmax(axis=2)[..., None]
-    # A window grows by a little if only its tail spills, and by much if the peak is outside.
-    growth = (
-        0.15 * last_node * (1 + 12 * ((log_terms[..., ::last_node] - floor) / precision.depth) ** 4)
-    )
+    # A window grows by a little if only its tail spills, and by much if a peak is outside.
+    height = np.maximum(log_terms[..., ::last_node] - floor, 0) / precision.depth
+    growth = 0.15 * last_node * (1 + 12 * np.maximum(height**4, rising))
     start = first - np.where(matters[..., :1], growth[..., :1], 1)
     end = last + np.where(matters[..., -1:], growth[..., 1:], 1)
     shrink = np.clip(0.9 * np.log(np.fmax(ripple, 1e-300)) / np.log(precision.ripple), 0.35, 2.0)
+    shrink[rising.any(axis=(1, 2))] = 2.0  # find the peak first, and resolve it later
     used = matters.any(axis=2, keepdims=True)
     needed = ((end - start) * used).max(axis=(1, 2)) / shrink + 1
     # The hardest tenth may take another round rather than make all the others pay.

@@ -10,6 +10,7 @@ import pandas as pd
 from frontierfit.assembly.posterior import QUANTILES, interval_levels, score_frame, summarise
 from frontierfit.design import Design
 from frontierfit.estimation.profile import is_well_determined, plausible_fits
+from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 from frontierfit.results import derived, effects, scores, simulation, systems
@@ -222,7 +223,7 @@ class Analysis(Estimates):
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).simulate(seed=1).name
         'log_y'
         """
-        design = simulation.simulate(self.estimate, np.random.default_rng(seed))
+        design = simulation.simulate(self.estimate, generator_for(seed))
         columns = {
             name: design.align(each)
             for name, each in simulation.endogenous_variables(design).items()

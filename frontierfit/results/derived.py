@@ -39,26 +39,30 @@ def derived(natural: Model, params: Array) -> dict[str, float]:
 
 
 def third_moment_parts(natural: Model, params: Array) -> Array:
-    """The parts of the third central moment of e, averaged over the rows."""
+    """The parts of the third central moment of e, in all the rows taken together."""
     law, rows = natural.law, rows_at(natural, params)
-    names = ["sigma_u", "sigma_v", *law.shapes, *law.noise.shapes, *law.noise.dependence]
-    scales = np.array([rows.values[name] + np.zeros(rows.count) for name in names[:2]])
-    total = np.zeros(3)
-    for group in _alike(rows, names[2:]):
-        shapes = {
-            name: float(np.mean(np.broadcast_to(rows.values[name], rows.count)[group]))
-            for name in names[2:]
-        }
+    names = [*law.shapes, *law.noise.shapes, *law.noise.dependence]
+    u, v = (rows.values[name] + np.zeros(rows.count) for name in ("sigma_u", "sigma_v"))
+    unit = {name: np.empty(rows.count) for name in ("mean", "var_u", "cov_uv", *PARTS, "u2v")}
+    for group in _alike(rows, names):
+        shapes = {name: float(np.mean((rows.values[name] + 0 * u)[group])) for name in names}
         # Each term is a product of powers of the two scales, so two ratios of scales give them all.
         one, two = (
             composed_moments(law, shapes | {"sigma_u": scale, "sigma_v": 1.0})
             for scale in (1.0, 2.0)
         )
-        twice_in_u = two["dependence"] / 2 - one["dependence"]
-        u, v = scales[:, group]
-        mixed = twice_in_u * (u * u) @ v + (one["dependence"] - twice_in_u) * u @ (v * v)
-        total += one["inefficiency"] * np.sum(u**3), one["noise"] * np.sum(v**3), mixed
-    return np.append(total, total.sum()) / rows.count
+        one["u2v"] = two["dependence"] / 2 - one["dependence"]
+        for name, column in unit.items():
+            column[group] = one[name]
+    gap = u * unit["mean"] - np.mean(u * unit["mean"])
+    dependence = (
+        u
+        * v
+        * (unit["u2v"] * (u - v) + unit["dependence"] * v - 6 * law.sign * gap * unit["cov_uv"])
+    )
+    inefficiency = u**3 * unit["inefficiency"] + 3 * gap * u * u * unit["var_u"] + gap**3
+    parts = np.mean([inefficiency, v**3 * unit["noise"], dependence], axis=1)
+    return np.append(parts, parts.sum())
 
 
 def _alike(rows: Rows, names: list[str]) -> list[Array]:

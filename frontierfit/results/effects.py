@@ -50,9 +50,10 @@ def marginal_effects(estimate: Estimate, moment: str) -> tuple[list[str], Callab
         }
         for name, by_source in estimate.design.determinant_slopes().items()
     }
+    slopes = {name: by_block for name, by_block in slopes.items() if by_block}
     if not slopes:
         raise FrontierError(
-            "This model has no determinants. Give some with determinants=, scaling= or `y ~ x | z`."
+            "This model has no determinants of u. Give some with determinants=, scaling= or `y ~ x | z`."
         )
 
     def effect(params: Array, by_block: dict[str, Array]) -> Array:

@@ -32,6 +32,7 @@ class Estimates:
 
     def __init__(self, estimate: Estimate, vcov: str = "hessian") -> None:
         self.estimate, self.vcov = estimate, vcov
+        self._params = estimate.params
         self._covariance = covariance(estimate, vcov)
         self._intervals: dict[tuple[str, float], tuple[float, float]] = {}
         #: "interior", "boundary" or "flat".
@@ -50,7 +51,7 @@ class Estimates:
     @property
     def params(self) -> pd.Series:
         """Every parameter: the frontier's terms, then the errors' in natural units."""
-        return pd.Series(self.estimate.params, self._names, copy=True)
+        return pd.Series(self._params, self._names, copy=True)
 
     @property
     def coef(self) -> pd.Series:
@@ -84,6 +85,7 @@ class Estimates:
         topics = (notes.on_maxima, notes.on_data, notes.on_system, notes.on_integration)
         return self.status_notes() + [note for topic in topics for note in topic(self.estimate)]
 
+    @quiet
     def status_notes(self) -> list[str]:
         """Those of `notes` that say why the status is not "interior"."""
         return list(notes.on_status(self.estimate, self._covariance.flat))
@@ -130,7 +132,7 @@ class Estimates:
         choice("method", method, ("auto", "profile", "wald"))
         names = [
             choice("parameter", name, model.names)
-            for name in ([names] if isinstance(names, str) else names or model.names)
+            for name in (model.names if names is None else np.atleast_1d(np.array(names)))
         ]
         trusted = self.vcov != "robust" and model.weights is None
         irregular = {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from frontierfit.design import Design
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.maxima import Maximum
 from frontierfit.models.build import row_order
@@ -31,7 +32,12 @@ def on_status(estimate: Estimate, flat: Array) -> Iterator[str]:
     if best.no_inefficiency:
         yield _no_inefficiency(estimate)
     for key, side in best.sides.items():
-        if key not in best.degenerate and key != "sigma_u":
+        if key == "sigma_u" and side == 0 and not best.no_inefficiency:
+            yield (
+                "sigma_u runs to its boundary at 0 on most rows, so its determinants' coefficients "
+                "rest on a few rows and should not be trusted."
+            )
+        elif key not in best.degenerate and key != "sigma_u":
             yield _on_bound(best, key, side)
     if best.degenerate:
         yield (
@@ -133,7 +139,8 @@ def on_data(estimate: Estimate) -> Iterator[str]:
                 f"is in logs. Use log({design.response_name}), or read u in the units of the response."
             )
     wrong = _wrong_skew(estimate)
-    if wrong > 2 or (wrong > 0 and estimate.best.no_inefficiency):
+    explained = model.law.noise.shapes or model.law.noise.dependent
+    if wrong > (0 if estimate.best.no_inefficiency else np.inf if explained else 2):
         kind = "production" if model.law.cost else "cost"
         yield (
             f"The least-squares residuals are skewed like those of a {kind} frontier. If that is "
@@ -161,6 +168,19 @@ def _dominant_rows(estimate: Estimate) -> str:
     return f"Row {design.index[labels[row] : labels[row] + 1].tolist()[0]!r}"
 
 
+def _prices_in_levels(design: Design) -> list[str]:
+    """Positive prices, not named as logs, that are too large, too near 0 or too varied for logs."""
+    prices, texts = design.prices, design.specification.prices or ()
+    assert prices is not None
+    varied = (prices.min(axis=0) < 0.25) | (prices.std(axis=0) > 0.2 * prices.mean(axis=0))
+    doubtful = (prices.min(axis=0) > 0) & ((prices.max(axis=0) > 25) | varied)
+    # Logs of prices that straddle 1 take both signs, so one such column vouches for the rest.
+    unnamed = np.array([not _LOG_NAME.search(text) for text in texts])
+    if (prices[:, unnamed] <= 0).any():
+        doubtful &= prices.max(axis=0) > 25
+    return np.array(texts)[doubtful & unnamed].tolist()
+
+
 def on_system(estimate: Estimate) -> Iterator[str]:
     design, law = estimate.design, estimate.model.law
     if design.prices is not None:
@@ -170,19 +190,11 @@ def on_system(estimate: Estimate) -> Iterator[str]:
                 f"The elasticity of {', '.join(names)} is negative, so no input mix minimises cost. The "
                 "likelihood is valid, but the affected mu and the cost of misallocation have no meaning."
             )
-        levels = [
-            text
-            for text, price in zip(design.specification.prices or (), design.prices.T, strict=True)
-            if not _LOG_NAME.search(text)
-            and price.min() > 0
-            and (
-                price.max() > 25
-                or price.std() > 1.5
-                or (design.prices.min() > 0 and price.min() < 0.25)
+        if levels := _prices_in_levels(design):
+            yield (
+                f"The prices {', '.join(levels)} look like levels, but must be logs. If so, pass "
+                f"'log({levels[0]})' and so on."
             )
-        ]
-        if levels:
-            yield f"The prices {', '.join(levels)} look like levels, but must be logs. If so, pass 'log({levels[0]})' and so on."
     if design.equations:
         for name, statistic in systems.first_stage(design)["f"].items():
             if statistic < 10:

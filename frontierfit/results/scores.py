@@ -10,7 +10,7 @@ from frontierfit.assembly.law import Law, Rows
 from frontierfit.assembly.posterior import MEAN, QUANTILES, TE, summarise
 from frontierfit.assembly.structures import VineStructure
 from frontierfit.design import Design
-from frontierfit.errors import FrontierError
+from frontierfit.errors import FrontierError, check_count
 from frontierfit.models.build import row_order
 from frontierfit.models.model import Model
 from frontierfit.parameters import Array
@@ -61,7 +61,7 @@ def pooled_quantiles(
         for params, mixer in zip(fits, mixers, strict=True):
             if mixer.size:
                 law, rows = conditioning(natural.law, rows_at(part, params), method)
-                summary = summarise(law, rows, special.ndtr(_SCORES), rough=True)
+                summary = summarise(law, rows, special.ndtr(_SCORES), coarse=True)
                 pool.append(summary[:, QUANTILES] @ mixer)
         found.append(np.quantile(np.hstack(pool), levels, axis=1, method="hazen").T)
     return np.vstack(found)
@@ -69,6 +69,7 @@ def pooled_quantiles(
 
 def kernel_summary(law: Law, rows: Rows, draws: int, seed: int | None) -> Array:
     """Nadaraya-Watson estimates of the means of u and exp(-u), from draws of all the errors."""
+    check_count(draws, "draws", 100, 10_000_000)
     values = dict(rows.values)
     names = [arm.residual for arm in law.arms]
     observed = np.column_stack([values.pop(name) for name in names])

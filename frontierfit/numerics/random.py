@@ -1,0 +1,14 @@
+"""Random streams."""
+
+from typing import Any
+
+import numpy as np
+
+
+def generator_for(seed: Any) -> np.random.Generator:
+    """A generator whose stream is not that of `default_rng(seed)`.
+
+    Users often draw their regressors from that one, and errors from the same stream would repeat them.
+    """
+    generator = np.random.default_rng(seed)
+    return generator.spawn(1)[0] if isinstance(seed, int | np.integer) else generator
