@@ -27,7 +27,9 @@ class FrontierWarning(UserWarning):
 
 def check_count(count: object, name: str, least: int, most: int) -> None:
     if not isinstance(count, Integral) or not least <= int(count) <= most:
-        raise FrontierError(f"{name} must be a whole number from {least} to {most:,}, not {count!r}.")
+        raise FrontierError(
+            f"{name} must be a whole number from {least} to {most:,}, not {count!r}."
+        )
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:

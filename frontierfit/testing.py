@@ -13,7 +13,7 @@ import numpy as np
 from scipy import integrate
 
 from frontierfit.errors import FrontierError
-from frontierfit.families import Copula, Folded, family
+from frontierfit.families import Copula, family
 from frontierfit.families.base import Family
 from frontierfit.families.marginal import Marginal
 from frontierfit.numerics.probability import Probability
@@ -161,9 +161,7 @@ def _check_copula(case: _Case) -> None:
     case.expect("log_density is the log of pdf", np.exp(logs), density, 1e-6, a=a, b=b)
     for tail in (tails.lower, 1 - tails.upper):
         case.expect("conditional agrees with hfunc", tail, reached, 1e-6, a=a, b=b)
-    # Folding keeps the tau of its base, even of one that is folded already.
-    base = case.family.base if isinstance(case.family, Folded) else case.family
-    generic = Copula.tau(base, *case.values)
+    generic = Copula.tau(case.family, *case.values)
     case.expect("tau is Kendall's tau of cdf", case("tau"), generic, 1e-3)
 
 

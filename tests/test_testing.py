@@ -17,7 +17,11 @@ def test_every_family_passes(kind, name):
 @pytest.mark.parametrize("pattern", ["{}90", "{}180", "{}270", "folded_{}"])
 @pytest.mark.parametrize("name", COPULAS)
 def test_every_rotation_and_fold_passes(name, pattern):
-    check_copula(pattern.format(name))
+    if pattern == "folded_{}" and ff.family("copula", name).folded:
+        with pytest.raises(ff.FrontierError, match="folded already"):
+            ff.family("copula", pattern.format(name))
+    else:
+        check_copula(pattern.format(name))
 
 
 class Fgm(ff.Copula):

@@ -40,7 +40,11 @@ class Arm:
 
     @property
     def kinked(self) -> bool:
-        return self.marginal.kinked or (self.dependent and self.copula.kinked)
+        return self.marginal.kinked or self.bounded or (self.dependent and self.copula.kinked)
+
+    @property
+    def bounded(self) -> bool:
+        return bool(self.marginal.ends.score.size)
 
     def _name(self, name: str) -> str:
         return name if self.label is None else f"{name.removesuffix('_v')}.{self.label}"

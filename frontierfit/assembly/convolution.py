@@ -30,6 +30,7 @@ from frontierfit.parameters import Array
 Rule: TypeAlias = Precision | Laguerre | Simulation
 
 _STEP = 2e-7
+_MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
 _TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 2e-4), FINE: (80, 1e-7), EXACT: (128, 2e-9)}
 #: Each period adds a kink to a firm's integrand. Past this many they are slight, and left uncut.
@@ -136,19 +137,18 @@ def batches(
 
 
 def _cuts(law: Law, rows: Rows) -> Callable[[Array], Array]:
-    """The normal scores of u at which a row's noise is at its kink, or at its centre."""
+    """The normal scores of u at which a row's noise is at its centre, a kink or an end."""
 
     def cuts(units: Array) -> Array:
         part, arm = rows.columns(units)[1], law.noise
-        values, centre = part.values, 0.0
-        if arm.dependent and arm.copula.kinked:
-            median = Probability.from_score(np.zeros((1, 1)))
-            centre = arm.marginal.quantile(median, *(values[name] for name in arm.shapes))
-        # A marginal's kink lies at 0 and a copula's at the median, which may differ.
-        places = [centre, 0.0] if arm.marginal.kinked and arm.shapes and arm.dependent else [centre]
-        t = np.hstack([values["sigma_v"] * z - values["e"] for z in places]) / (
-            law.sign * values["sigma_u"]
-        )
+        values, shapes = part.values, [part.values[name] for name in arm.shapes]
+        # A marginal's kink lies at 0 and a copula's at the median, which differ if it is skewed.
+        bends = arm.dependent and arm.copula.kinked
+        places = [arm.marginal.quantile(_MEDIAN, *shapes) if bends else 0.0]
+        places += [0.0] * bool(bends and shapes and arm.marginal.kinked)
+        places += [arm.marginal.quantile(arm.marginal.ends, *shapes)] if arm.bounded else []
+        t = np.hstack([values["sigma_v"] * z - values["e"] for z in places])
+        t = t / (law.sign * values["sigma_u"])
         inside = (t > 0) & (t < law.inefficiency.support[1])
         t = np.where(inside, t, min(1, law.inefficiency.support[1] / 2))
         scores = law.inefficiency.tails(t, *(values[name] for name in law.shapes)).score
@@ -206,12 +206,22 @@ def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Eva
     log_scales = sum(np.log(rows.values[arm.scale]) for arm in law.arms)
     result = Evaluation(rows.first(found[:, 0]) - rows.total(log_scales))
     result.first = dict(zip(names, found.T[1:], strict=True))
-    if derivatives and isinstance(rule, Laguerre):
-        # Its nodes are fixed in u, so they move in a when the distribution of u changes.
-        for name in ("sigma_u", *law.shapes):
-            step = law.parameters[name].step(rows.values[name], 5 * _STEP)
-            moved = convolve(law, Rows({**rows.values, name: rows.values[name] + step}), rule)
-            result.first[name] = (moved.log - result.log) / (
-                5 * _STEP if name == "sigma_u" else step
-            )
+    for name in _outside_the_integral(law, rows, rule) if derivatives else ():
+        value, is_scale = rows.values[name], name in ("sigma_u", "sigma_v")
+        step = (
+            5 * _STEP * rows.values["sigma_v"]
+            if name == "e"
+            else law.parameters[name].step(value, 5 * _STEP)
+        )
+        moved = convolve(law, Rows({**rows.values, name: value + step}), rule)
+        result.first[name] = (moved.log - result.log) / (step / value if is_scale else step)
     return result
+
+
+def _outside_the_integral(law: Law, rows: Rows, rule: Rule) -> list[str]:
+    """The values whose derivatives are no means over fixed nodes, and are differenced whole."""
+    if (law.noise.bounded or law.noise.copula.cusped) and rows.starts is None:
+        # An end or a cusp moves with them, and carries part of the derivative.
+        return ["e", "sigma_u", "sigma_v", *law.shapes, *law.noise.shapes]
+    # Laguerre's nodes are fixed in u, so they move in a when the distribution of u changes.
+    return ["sigma_u", *law.shapes] if isinstance(rule, Laguerre) else []

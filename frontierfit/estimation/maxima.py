@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from frontierfit.estimation.chart import LEAST_V, Chart
 from frontierfit.families.copula import STRONGEST_TAU
 from frontierfit.models.blocks import SCALING, TIME
-from frontierfit.numerics.maximise import Objective, climb
+from frontierfit.numerics.maximise import Ending, Objective, climb
 from frontierfit.parameters import Array
 
 _ON_BOUND = 1e-6
@@ -24,7 +24,11 @@ class Maximum:
     x: Array
     llf: float
     curvature: Array
-    converged: bool = True
+    ending: Ending = "top"
+
+    @property
+    def finished(self) -> bool:
+        return self.ending != "rising"
 
     @cached_property
     def coefficients(self) -> Array:
@@ -53,7 +57,7 @@ class Maximum:
         if "sigma_v" in chart.levels:
             # The climb towards no noise is a linear programme, on which smooth steps stall.
             spread_u, spread_v = chart.spreads(self.x)
-            if spread_v < (10 * LEAST_V if self.converged else 0.02 * spread_u):
+            if spread_v < (10 * LEAST_V if self.ending == "top" else 0.02 * spread_u):
                 sides["sigma_v"] = 0
         return sides
 
@@ -228,7 +232,7 @@ class Climber:
         )
         if top is None:
             return None
-        return Maximum(chart, top.x, top.value, top.curvature, top.converged)
+        return Maximum(chart, top.x, top.value, top.curvature, top.ending)
 
     def settle(self, found: Maximum) -> Maximum:
         """Move on to any limit that `found` is creeping towards: no climb gets there by itself."""

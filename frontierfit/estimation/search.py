@@ -90,7 +90,9 @@ class Explorer:
                 points += starts.around(chart, source, rank == 0)
         found: list[Maximum] = []
         for x in points or starts.from_moments(chart):
-            if (top := climber.climb(x, steps=80, known=found)) is not None:
+            if (
+                top := climber.climb(starts.widened(climber, x), steps=80, known=found)
+            ) is not None:
                 found.append(climber.settle(top))
         for look in looks if found else ():
             found += look(climber, ranked(found)[0])
@@ -156,7 +158,7 @@ def confirm(climber: Climber, found: Maximum) -> Maximum:
             return (
                 found
                 if top is None or top.llf < found.llf
-                else replace(top, curvature=found.curvature, converged=True)
+                else replace(top, curvature=found.curvature, ending="top")
             )
         found = climber.settle(top)
     return found
@@ -186,17 +188,17 @@ def search(
         if maxima and (not closed or is_sketched(model)):
             climber = fine_climber(maxima[0].chart, rule)
             maxima = _polish_the_best(maxima, climber, rule, estimate_only)
-    maxima = [each for each in maxima if each.converged or each.degenerate] or maxima
+    maxima = [each for each in maxima if each.finished or each.degenerate] or maxima
     if not maxima:
         raise ConvergenceError(
             "The likelihood is zero or undefined at every starting point. Check fixed= and start=, "
             "and whether the chosen distributions can produce these residuals."
         )
     best = maxima[0]
-    if not closed and not (estimate_only and best.converged):
+    if not closed and not (estimate_only and best.finished):
         best = confirm(climber, best)
         best.llf = model.llf(best.coefficients, rule or EXACT)
-    if not (best.converged or best.degenerate):
+    if not (best.finished or best.degenerate):
         raise ConvergenceError(
             "The search found no maximum: the likelihood was still rising when it stopped. "
             "Simplify the model, or hold a parameter with fixed=."

@@ -9,7 +9,7 @@ import numpy as np
 from frontierfit.assembly.moments import marginal_moments
 from frontierfit.assembly.structures import JointNormalStructure
 from frontierfit.estimation.chart import Chart, centre_and_spread
-from frontierfit.estimation.maxima import Maximum, ordinary_values
+from frontierfit.estimation.maxima import Climber, Maximum, ordinary_values
 from frontierfit.families import Inefficiency
 from frontierfit.models.blocks import SCALING, TIME
 from frontierfit.models.model import Model
@@ -119,6 +119,21 @@ def from_moments(chart: Chart) -> Iterator[Array]:
             law.noise.shapes or not 0.1 < share < 0.9 or third <= 0 or rows.count < 100
         ):
             yield with_spreads(chart, x, 2.0 if share < 0.5 else 0.6)
+
+
+def widened(climber: Climber, x: Array) -> Array:
+    """`x`, with any bounded error widened until every row is possible."""
+    chart = climber.chart
+    places = [
+        chart.levels[arm.scale]
+        for arm in chart.law.arms
+        if arm.scale in chart.levels and arm.bounded
+    ]
+    for _ in range(10 if places else 0):
+        if np.isfinite(climber.objective(x, False).value):
+            break
+        x = x + 0.4 * np.isin(np.arange(len(x)), places)
+    return x
 
 
 def at_tau(chart: Chart, x: Array, taus: Array) -> Array:

@@ -199,6 +199,13 @@ class Noise(Marginal):
         """Whether the density has a kink at 0."""
         return any(has_kink(self.logpdf(KINK_PROBE, *shapes)) for shapes in self.probes)
 
+    @cached_property
+    def ends(self) -> Probability:
+        """The probabilities, 0 or 1 or both, at which the distribution has a finite end."""
+        scores = np.array([[-6.0, 6.0], [-7.5, 7.5]])
+        near, far = self.quantile(Probability.from_score(scores), *self.starting_values)
+        return Probability.from_score(scores[1:, np.abs(far - near) < 0.005 * np.abs(near)])
+
 
 class Inefficiency(Marginal):
     """A distribution on the positive numbers, for u. Its scale is `sigma_u`.

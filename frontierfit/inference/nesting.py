@@ -102,13 +102,11 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
 
 
 def _is_regular(large: Estimate, key: str, value: float) -> bool:
-    """Whether the likelihood is near enough to quadratic in a parameter for the chi-square to hold."""
+    """Whether the likelihood is quadratic in a parameter, as the chi-square needs."""
     law = large.model.law
-    if law.structure is JointNormalStructure:
-        return False
-    # One residual says little about a copula between its two parts: rival maxima inflate the ratio.
-    weak = key in law.noise.dependence and large.model.starts is None
-    return not weak and (key, value) not in {(each, 0.0) for each in law.noise.shapes}
+    # The score vanishes at a joint normal's theta = 0, and at a skew-normal's alpha = 0.
+    symmetric = law.structure is JointNormalStructure or key in law.noise.shapes
+    return not (symmetric and value == 0)
 
 
 def _special_case(inner: Family, outer: Family) -> dict[str, float]:

@@ -127,6 +127,9 @@ def _equations(
 
 def _as_panel(model: Model, design: Design, choices: Choices, standardise: bool) -> Model:
     assert design.panel is not None
+    if model.law.noise.bounded:
+        name = model.law.noise.marginal.name
+        raise FrontierError(f"A panel needs a noise without ends, and {name!r} is bounded.")
     blocks, effect = dict(model.blocks), None
     if choices.time_effect is not None:
         effect = TIME_EFFECTS[choices.time_effect]

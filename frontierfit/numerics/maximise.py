@@ -7,7 +7,7 @@ likelihoods offer both.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -19,6 +19,10 @@ _FAR = 0.05
 _PATIENCE = 8
 #: A true Newton step shorter than this misses the top by about its square, and needs no check.
 _LAST_STEP = 3e-4
+
+
+#: A climb stalls where it gains no more without a zero slope: on a kink, or in rounding error.
+Ending = Literal["top", "stalled", "rising"]
 
 
 @dataclass
@@ -38,7 +42,7 @@ class Summit:
     x: Array
     value: float
     curvature: Array
-    converged: bool
+    ending: Ending
 
 
 class Objective(Protocol):
@@ -68,14 +72,16 @@ def climb(
         return None
     if not guided or here.exact:
         curvature = here.curvature
-    radius, gain, fresh, values = 1.0, np.inf, True, [here.value]
+    radius, fresh, values = 1.0, True, [here.value]
+    ending: Ending = "rising"
     for _ in range(steps):
         step = _newton_step(here.gradient, curvature, lower - x, upper - x)
         gain = 0.5 * here.gradient @ step
         length = np.abs(step).max(initial=0)
         if here.exact and length < _LAST_STEP and gain < _FAR:
-            return Summit(np.clip(x + step, lower, upper), here.value + gain, curvature, True)
+            return Summit(np.clip(x + step, lower, upper), here.value + gain, curvature, "top")
         if gain < tolerance:
+            ending = "top"
             break
         if length > radius:
             step = _damped_step(here.gradient, curvature, lower - x, upper - x, radius)
@@ -86,6 +92,7 @@ def climb(
         )
         if found is None:
             if fresh:
+                ending = "top" if gain < max(100 * tolerance, 1e-3) else "stalled"
                 break
             here, fresh = objective(x, True), True
             curvature = here.curvature
@@ -105,9 +112,9 @@ def climb(
             return None
         values.append(here.value)
         if len(values) > _PATIENCE and here.value - values[-_PATIENCE] < 50 * tolerance:
-            gain = 0.0  # stalled on a kink, or in the objective's own error
+            ending = "stalled"
             break
-    return Summit(x, here.value, curvature, bool(gain < max(100 * tolerance, 1e-3)))
+    return Summit(x, here.value, curvature, ending)
 
 
 def _finite(slope: Slope) -> bool:

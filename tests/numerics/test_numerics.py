@@ -59,7 +59,7 @@ def test_a_climb_finds_rosenbrocks_summit_in_a_box(exact, top, summit):
         return Slope(-optimize.rosen(x), -optimize.rosen_der(x), bend, exact)
 
     found = climb(objective, np.array([-1.2, 1]), np.full(2, -5), np.array([top, 5]), 1e-13)
-    assert found.converged
+    assert found.ending == "top"
     assert_allclose(found.x, summit, atol=1e-4)
 
 

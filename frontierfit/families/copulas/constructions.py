@@ -75,6 +75,8 @@ class Folded(_Derived):
     folded = True
 
     def __init__(self, base: Copula, name: str | None = None) -> None:
+        if base.folded:
+            raise FrontierError(f"The copula {base.name!r} is folded already.")
         super().__init__(base, name or f"folded_{base.name}")
 
     @staticmethod

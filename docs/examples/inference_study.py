@@ -1,0 +1,175 @@
+"""Coverage of the default 95% intervals, and size of the tests at 5%, on simulated data.
+
+    python docs/examples/inference_study.py --jobs 2
+
+`--scale 0.1` runs a tenth of the replications, and names given as arguments run only those designs.
+"""
+
+import argparse
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+import frontierfit as ff
+
+FORMULA = "log_y ~ log_x1 + log_x2"
+PAPER = {"inefficiency": "exponential", "noise": "genlogistic", "copula": "fgm"}
+
+
+def cross_section(seed: int, rows: int, families: dict, **params: float) -> pd.DataFrame:
+    random = np.random.default_rng(seed)
+    x1, x2, x3 = random.standard_normal((3, rows))
+    errors = ff.ComposedError(**families, **params).rvs(rows, random, parts=True)
+    y = 1 + 0.5 * x1 + 0.3 * x2 + errors["e"]
+    data = pd.DataFrame({"log_y": y, "log_x1": x1, "log_x2": x2, "x3": x3, "true_u": errors["u"]})
+    data.attrs["params"] = {"Intercept": 1, "log_x1": 0.5, **params}
+    return data
+
+
+def covered(result: ff.Result, data: pd.DataFrame, names: list[str]) -> dict[str, float]:
+    """Whether each default interval holds the truth, and whether the cheaper alternative does."""
+    truth, found = pd.Series(data.attrs["params"])[names], {}
+    for label, method in (("", "auto"), (" (Wald)", "wald")):
+        interval = result.conf_int(method=method, names=names)
+        inside = (interval["lower"] <= truth) & (truth <= interval["upper"])
+        found |= inside.add_suffix(label).to_dict()
+    for label, uncertainty in (("scores", None), ("scores (plug-in)", False)):
+        scores = result.efficiency(uncertainty=uncertainty)
+        found[label] = (
+            np.exp(-data["true_u"]).between(scores["te_lower"], scores["te_upper"]).mean()
+        )
+    return found
+
+
+def classical(seed: int, rows: int, sigma_u: float, sigma_v: float) -> dict[str, float]:
+    data = cross_section(seed, rows, {}, sigma_u=sigma_u, sigma_v=sigma_v)
+    return covered(ff.fit(FORMULA, data), data, ["Intercept", "log_x1", "sigma_u"])
+
+
+def frank(seed: int) -> dict[str, float]:
+    data = cross_section(seed, 500, {"copula": "frank"}, sigma_u=0.4, sigma_v=0.2, theta=3)
+    result = ff.fit(FORMULA, data, copula="frank")
+    return covered(result, data, ["Intercept", "log_x1", "sigma_u", "theta"])
+
+
+def wrong_skew(seed: int) -> dict[str, float]:
+    data = ff.datasets.wrong_skew(500, seed)
+    paper, plain = ff.fit(FORMULA, data, **PAPER), ff.fit(FORMULA, data)
+    found = covered(paper, data, ["Intercept", "log_x1", "sigma_u", "theta"])
+    for name, result in (("classical", plain), ("paper's", paper)):
+        error = result.efficiency(uncertainty=False)["te"] - np.exp(-data["true_u"])
+        found[f"{name} model finds no inefficiency"] = result.mean_efficiency > 0.999
+        found[f"{name} model, mean squared error of te"] = np.mean(error**2)
+        found[f"{name} model, bias of te"] = np.mean(error)
+    return found
+
+
+def panel(seed: int) -> dict[str, float]:
+    data = ff.datasets.panel(seed=seed)
+    options = {
+        "panel": ("firm", "year"),
+        "time_effect": "decay",
+        "determinants": {"sigma_u": "~ distance"},
+    }
+    names = ["Intercept", "log_x1", "sigma_u.Intercept", "sigma_u.distance", "eta"]
+    return covered(ff.fit(FORMULA, data, **options), data, names)
+
+
+def system(seed: int) -> dict[str, float]:
+    data = ff.datasets.plants(200, seed)
+    result = ff.fit_system(f"{FORMULA} + log_x3", data, prices=["log_p1", "log_p2", "log_p3"])
+    return covered(result, data, ["Intercept", "log_x1", "sigma_u", "theta.log_x2"])
+
+
+def rejects(**tests: ff.HypothesisTest) -> dict[str, float]:
+    return {name: test.pvalue <= 0.05 for name, test in tests.items()}
+
+
+def classical_tests(seed: int) -> dict[str, float]:
+    data = cross_section(seed, 200, {}, sigma_u=0.4, sigma_v=0.2)
+    small, large = ff.fit(FORMULA, data), ff.fit(f"{FORMULA} + x3", data)
+    # Each of these two leaves out one of two equally important inputs.
+    even = data.assign(log_y=data["log_y"] + 0.2 * data["log_x2"])
+    efficient = ff.fit(FORMULA, data.assign(log_y=data["log_y"] + data["true_u"]))
+    return (
+        rejects(
+            wald=small.wald("log_x1 + log_x2 = 0.8"),
+            wald_robust=ff.fit(FORMULA, data, vcov="robust").wald("log_x1 + log_x2 = 0.8"),
+            lr_coefficient=ff.lrtest(small, large),
+            lr_truncnormal=ff.lrtest(small, ff.fit(FORMULA, data, inefficiency="truncnormal")),
+            lr_no_inefficiency=ff.lrtest(efficient),
+            vuong=ff.vuong(ff.fit("log_y ~ log_x1", even), ff.fit("log_y ~ log_x2", even)),
+        )
+        | (efficient.skewness_tests()["p_value"] <= 0.05).to_dict()
+    )
+
+
+def copula_tests(seed: int) -> dict[str, float]:
+    data = cross_section(seed, 500, {}, sigma_u=0.4, sigma_v=0.2)
+    small, found = ff.fit(FORMULA, data), {}
+    for name in ("frank", "fgm", "clayton"):
+        found[f"lr_{name}"] = ff.lrtest(
+            small, ff.fit(FORMULA, data, copula=name), method="asymptotic"
+        )
+    return rejects(**found)
+
+
+def bootstrap_test(seed: int) -> dict[str, float]:
+    """No inefficiency against FGM, whose theta is not identified under the null."""
+    data = cross_section(seed, 200, {}, sigma_u=0.4, sigma_v=0.2)
+    result = ff.fit(FORMULA, data.assign(log_y=data["log_y"] + data["true_u"]), copula="fgm")
+    return rejects(lr_bootstrap=ff.lrtest(result, replications=19, seed=seed))
+
+
+def exogeneity_test(seed: int) -> dict[str, float]:
+    data = ff.datasets.endogenous(300, seed, theta=(0, 0), correlation=0)
+    result = ff.fit_system("y ~ x1 + x2", data, equations=["x1 ~ z1", "x2 ~ z2"])
+    return rejects(exogeneity=result.exogeneity_test())
+
+
+DESIGNS = {
+    "classical_500": (partial(classical, rows=500, sigma_u=0.4, sigma_v=0.2), 1000),
+    "classical_100": (partial(classical, rows=100, sigma_u=0.3, sigma_v=0.3), 500),
+    "panel": (panel, 500),
+    "frank": (frank, 200),
+    "wrong_skew": (wrong_skew, 200),
+    "system": (system, 200),
+    "classical_tests": (classical_tests, 500),
+    "copula_tests": (copula_tests, 200),
+    "bootstrap_test": (bootstrap_test, 200),
+    "exogeneity_test": (exogeneity_test, 200),
+}
+
+
+def replicate(design: str, seed: int) -> dict[str, float]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ff.FrontierWarning)
+        try:
+            return DESIGNS[design][0](seed) | {"failed": False}
+        except ff.ConvergenceError:
+            return {"failed": True}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", default=list(DESIGNS))
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--jobs", type=int, default=-1)
+    args = parser.parse_args()
+    for design in args.designs:
+        count = max(2, round(args.scale * DESIGNS[design][1]))
+        work = Parallel(args.jobs, return_as="generator")(
+            delayed(replicate)(design, seed) for seed in range(count)
+        )
+        means = (
+            pd.DataFrame(tqdm(work, desc=design, total=count, disable=None)).astype(float).mean()
+        )
+        print(f"{design}, {count} replications\n{means.round(4).to_string()}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
