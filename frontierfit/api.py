@@ -131,7 +131,9 @@ def fit_system(
     --------
     >>> import frontierfit as ff
     >>> result = ff.fit_system(
-    ...     "log_y ~ log_x1 + log_x2 + log_x3", ff.datasets.plants(), prices=["log_p1", "log_p2", "log_p3"]
+    ...     "log_y ~ log_x1 + log_x2 + log_x3",
+    ...     ff.datasets.plants(),
+    ...     prices=["log_p1", "log_p2", "log_p3"]
     ... )
     >>> result.cost_shares().columns.tolist()
     ['technical', 'allocative', 'total']
@@ -302,11 +304,12 @@ def _system_law(
             names = (inefficiency.name, noise.name, allocative.name)
             _refuse(
                 chosen or names != ("halfnormal", "normal", "normal"),
-                "structure='jointnormal' takes no choice of copula, inefficiency, noise or allocative.",
+                "structure='jointnormal' takes no choice of copula or of marginals.",
             )
         _refuse(
             isinstance(copula, list | tuple) and len(copulas) != len(labels),
-            f"Give one copula, or one for each of the {len(labels)} equations ({', '.join(labels)}), not {len(copulas)}.",
+            f"Give one copula, or one for each of the {len(labels)} equations "
+            f"({', '.join(labels)}), not {len(copulas)}.",
         )
         arms = [
             Arm(allocative, each, label)

@@ -44,7 +44,7 @@ def farms(rows: int = 500, seed: int = 0) -> pd.DataFrame:
 
 
 def wrong_skew(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
-    """Simulated firms that are inefficient, though skewed noise gives their residuals the wrong skew.
+    """Simulated inefficient firms, whose skewed noise gives the residuals the wrong skew.
 
     Examples
     --------
@@ -88,7 +88,7 @@ def panel(firms: int = 80, periods: int = 8, seed: int = 0) -> pd.DataFrame:
 def _system_errors(
     rows: int, generator: np.random.Generator, theta: tuple[float, float], correlation: float = 0
 ) -> Array:
-    """Half-normal u and normal w1, w2 and v, all of scale 1, from the APS-2B vine with rho = 0.4."""
+    """Half-normal u and normal w1, w2 and v, of scale 1, from the APS-2B vine with rho = 0.4."""
     vine = Vine(
         [("aps2b", theta[0]), ("aps2b", theta[1]), "independence"],
         {(1, 2): 0.4, (1, 3): correlation},

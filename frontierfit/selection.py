@@ -43,7 +43,7 @@ class Selection:
 
     @quiet
     def efficiency(self) -> pd.DataFrame:
-        """`te` and `u` averaged over the models by their weights, and `te_sd` between the models."""
+        """`te` and `u` averaged over the models by their weights, and `te_sd` between them."""
         weights = self.table["weight"][self.table["weight"] > 0]
         scores = np.array([point_scores(self.results[label]) for label in weights.index])
         te, u = np.average(scores, axis=0, weights=weights).T
@@ -78,7 +78,8 @@ def select(
     Examples
     --------
     >>> import frontierfit as ff
-    >>> grid = ff.select("log_y ~ log_x1 + log_x2", ff.datasets.farms(), inefficiency=["halfnormal", "exponential"])
+    >>> names = ["halfnormal", "exponential"]
+    >>> grid = ff.select("log_y ~ log_x1 + log_x2", ff.datasets.farms(), inefficiency=names)
     >>> print(grid.table["weight"].sum().round(6))
     1.0
     """

@@ -61,7 +61,7 @@ class ClosedForm:
         return result
 
     def _differentiate(self, result: Evaluation) -> None:
-        """Louis (1982): the mean of the complete Hessian plus the variance of the complete score."""
+        """Louis (1982): the complete Hessian's mean plus the complete score's variance."""
         rows, inverse, gain = self.rows, self.inverse, self.gain
         mean, variance, third, fourth = truncated_moments(self.location, self.log_mass)
         # The complete scores are quadratic in t. These make t and t² out of uncorrelated parts.

@@ -133,7 +133,7 @@ class ComposedError:
 
     @quiet
     def moments(self) -> pd.Series:
-        """`mean`, `variance`, `skewness`, and the third central moment `m3` with its three parts."""
+        """`mean`, `variance`, `skewness`, and the third central moment `m3` with its parts."""
         found = composed_moments(self.law, self._values)
         found["m3"] = found.pop("total")
         return pd.Series(found | {"skewness": found["m3"] / found["variance"] ** 1.5})

@@ -32,14 +32,14 @@ Rule: TypeAlias = Precision | Laguerre | Simulation
 _STEP = 2e-7
 _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
-_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 2e-4), FINE: (80, 1e-7), EXACT: (128, 2e-9)}
+_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
 #: Each period adds a kink to a firm's integrand. Past this many they are slight, and left uncut.
 _MOST_CUTS = 24
 
 
 @dataclass
 class Evaluation:
-    """Each unit's log density, and its derivatives row by row. Those in scales are in their logs."""
+    """Each unit's log density, and its derivatives by row. Those in scales are in their logs."""
 
     log: Array
     first: dict[str, Array] = field(default_factory=dict)
@@ -220,8 +220,7 @@ def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Eva
 
 def _outside_the_integral(law: Law, rows: Rows, rule: Rule) -> list[str]:
     """The values whose derivatives are no means over fixed nodes, and are differenced whole."""
-    if (law.noise.bounded or law.noise.copula.cusped) and rows.starts is None:
-        # An end or a cusp moves with them, and carries part of the derivative.
+    if law.noise.bounded:  # the integral's ends move
         return ["e", "sigma_u", "sigma_v", *law.shapes, *law.noise.shapes]
     # Laguerre's nodes are fixed in u, so they move in a when the distribution of u changes.
     return ["sigma_u", *law.shapes] if isinstance(rule, Laguerre) else []

@@ -79,7 +79,7 @@ class Rows:
         return np.repeat(self.starts[units] - starts, sizes) + np.arange(sizes.sum()), starts
 
     def columns(self, units: Array) -> tuple[Array, "Rows"]:
-        """The positions and values of these units' rows, the values shaped to broadcast on nodes."""
+        """The positions of these units' rows, and their values shaped to broadcast on nodes."""
         rows, starts = self.positions(units)
         taken = {
             name: value[rows, None] if isinstance(value, np.ndarray) and value.ndim else value

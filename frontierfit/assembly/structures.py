@@ -125,7 +125,7 @@ class AdditiveStructure(Structure):
 
 
 class JointNormalStructure(Structure):
-    """Schmidt and Lovell (1980): u = |u*|, and each theta is the correlation of u* with an error."""
+    """Schmidt and Lovell (1980): u = |u*|, and each theta correlates u* with an error."""
 
     name = "jointnormal"
 

@@ -47,7 +47,7 @@ class Vine:
         for edge, pair in (later or {}).items():
             if edge not in combinations(range(1, self.dimension), 2):
                 raise FrontierError(
-                    f"{edge!r} is no pair of a later tree: it needs 1 <= i < j <= {self.dimension - 1}."
+                    f"{edge!r} is in no later tree: it needs 1 <= i < j <= {self.dimension - 1}."
                 )
             given[edge] = pair
         self.pairs: dict[tuple[int, int], Pair] = {

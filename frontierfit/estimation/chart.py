@@ -134,7 +134,7 @@ class Chart:
         return total + effect.log_factor(self._level(TIME, coefficients))[0] if effect else total
 
     def _inefficiency(self, coefficients: Array, ratio: Array = None) -> Array:
-        """The centre and spread of u at scale 1. `ratio` stands in for its location over its scale."""
+        """The centre and spread of u at scale 1. `ratio` stands in for location over scale."""
         if not self.law.shapes:
             return _without_shapes(self.law.inefficiency)
         shapes = [
@@ -157,7 +157,7 @@ class Chart:
         for arm in self.law.arms:
             if arm.shapes and arm.scale in self.levels:
                 bent[:, slices[arm.scale].start] -= direction * self._log_spread(arm, points)
-        ratio = None
+        ratio: Array = None
         if location in self.levels:
             ratio = (
                 np.sinh(points[:, slices[location].start])
@@ -189,7 +189,7 @@ class Chart:
             if self.model.names[place] in self.fixed:
                 frontier = self.model.blocks["e"]
                 shift = self.model.price_shift(
-                    frontier.origin + coefficients[:, slices["e"]] @ frontier.transform.T
+                    frontier.origin + coefficients[:, slices["e"]] @ frontier.report_slope(None).T
                 )
                 key = next(key for key, part in slices.items() if part.start == place)
                 bent[:, place] += direction * shift[:, place] / self.model.blocks[key].unit
@@ -221,7 +221,7 @@ class Chart:
         return values[0], (values[1 : len(x) + 1] - values[len(x) + 1 :]) / (2 * _STEP)
 
     def objective(self, rule: Rule, model: Model | None = None) -> Objective:
-        """The log-likelihood in these coordinates, of the chart's model or of a part of its rows."""
+        """The log-likelihood in these coordinates, of the chart's model or of some of its rows."""
         model, last = model or self.model, None
 
         def slope(x: Array, curvature: bool) -> Slope:

@@ -50,15 +50,17 @@ def covariance(estimate: Estimate, kind: str) -> Covariance:
     coefficients, jacobian = chart.linearise(best.x)
     jacobian, information = jacobian[best.free], best.curvature[best.free][:, best.free]
     weights = 1.0 if model.weights is None else model.weights
-    scores = None if kind == "hessian" else jacobian @ model.scores(coefficients, estimate.rule)
+    scores: Array = (
+        None if kind == "hessian" else jacobian @ model.scores(coefficients, estimate.rule)
+    )
     if kind == "opg":
-        information = (scores * weights) @ np.transpose(scores)
+        information = (scores * weights) @ scores.T
     values, vectors = np.linalg.eigh(information)
     flat = values < _FLAT
     root = vectors[:, ~flat] * values[~flat] ** -0.5
     if kind == "robust":
         meat = _clustered(estimate, scores * weights).T @ root
-        root = root @ np.linalg.qr(meat, mode="r").T
+        root = root @ np.transpose(np.linalg.qr(meat, mode="r"))
     to_params = model.report_slope(coefficients) @ jacobian.T
     root = to_params @ root
     unsure = np.square(to_params @ vectors[:, flat]).sum(axis=1) / _FLAT > np.square(root).sum(
@@ -79,7 +81,7 @@ def unit_clusters(estimate: Estimate) -> Array | None:
     layout, by_row = estimate.model.layout, estimate.design.cluster[row_order(estimate.design)]
     if np.any(layout.spread(layout.first(by_row)) != by_row):
         raise DataError(
-            "In a panel each firm must lie within one cluster. Cluster by firm, or by groups of firms."
+            "Each firm must lie within one cluster. Cluster by firm, or by groups of firms."
         )
     if by_row.max() == 0:
         raise DataError("cluster= needs at least two clusters.")

@@ -21,7 +21,7 @@ def curvature_at(found: Maximum, objective: Objective) -> Array:
     # Steps along the principal axes keep each error in proportion to its own curvature.
     values, vectors = np.linalg.eigh(found.curvature[narrow][:, narrow])
     errors = np.maximum(np.abs(values), 1e-12) ** -0.5
-    uneven = chart.law.noise.kinked and model.starts is not None
+    uneven = found.ending == "stalled" or (chart.law.noise.kinked and model.starts is not None)
     lengths = (
         np.minimum(0.5 * errors, 0.1)
         if uneven

@@ -86,7 +86,7 @@ def checked_values(model: Model, given: Mapping[str, float], option: str) -> dic
     if not isinstance(given, Mapping):
         raise FrontierError(f"{option}= takes a dict of values by name, such as {{'theta': 0.5}}.")
     owners = {name: block for block in model.blocks.values() for name in block.names}
-    values = {}
+    values: dict[str, float] = {}
     for name, value in given.items():
         if name in model.blocks and model.blocks[name].varies:
             choices = ", ".join(model.blocks[name].names)
@@ -115,7 +115,7 @@ def checked_values(model: Model, given: Mapping[str, float], option: str) -> dic
 
 
 def _held(model: Model, fixed: Mapping[str, float]) -> dict[str, float]:
-    """`fixed=`, in which sigma_u = 0 means no inefficiency: u's other parameters are then held too."""
+    """`fixed=`. With sigma_u = 0 there is no inefficiency, so u's other parameters are held too."""
     if not isinstance(fixed, Mapping) or fixed.get("sigma_u") != 0:
         return checked_values(model, fixed, "fixed")
     held = checked_values(model, {**fixed, "sigma_u": LEAST_U * model.unit}, "fixed")

@@ -24,7 +24,7 @@ def _climber(estimate: Estimate, chart: Chart) -> Climber:
 
 
 def _revived(found: Maximum) -> Array:
-    """A maximum's coordinates, with u brought back if it has vanished: no climb leaves that limit."""
+    """A maximum's coordinates, with u brought back if it has vanished: that is a dead end."""
     return with_spreads(found.chart, found.x, 0.3) if found.no_inefficiency else found.x
 
 
@@ -59,12 +59,12 @@ class Profile:
             self.error = (
                 0.3
                 if block.plain
-                else np.abs(block.transform[block.names.index(name)]).max() / block.unit
+                else np.abs(block.report_slope(None)[block.names.index(name)]).max() / block.unit
             )
         self.top = _climber(estimate, estimate.chart).objective(estimate.best.x, False).value
 
     def at(self, index: float, start: Array) -> Maximum | None:
-        """The maximum with the parameter held at this index, climbing from the coefficients `start`."""
+        """The maximum with the parameter held at this index, from the coefficients `start`."""
         chart = Chart(
             self.estimate.model,
             self.estimate.chart.fixed | {self.name: float(self.link.value(index))},
@@ -135,18 +135,12 @@ class Profile:
     def curve(self, points: int) -> tuple[Array, Array]:
         """Values across the 99% interval, and the log-likelihood at each."""
         best = self.estimate.best
-        centre, span = self._index(best), self.link.index(np.array(self.interval(0.99)))
-        span = np.clip(
-            np.clip(span, *self.ends),
-            centre - 30 * max(self.error, 0.1),
-            centre + 30 * max(self.error, 0.1),
-        )
-        scale = self.link.kind == "exp" and self.name.startswith("sigma")
-        indices = (
-            self.link.index(np.linspace(*self.link.value(span), points))
-            if scale
-            else np.linspace(*span, points)
-        )
+        centre, reach = self._index(best), 30 * max(self.error, 0.1)
+        span = np.clip(self.link.index(np.array(self.interval(0.99))), *self.ends)
+        low, high = np.clip(span, centre - reach, centre + reach)
+        indices = np.linspace(low, high, points)
+        if self.link.kind == "exp" and self.name.startswith("sigma"):
+            indices = np.log(np.linspace(np.exp(low), np.exp(high), points))
         llf = np.full(points, -np.inf)
         for source in self.estimate.maxima:
             if source is best or (not source.degenerate and source.llf > best.llf - _DEPTH):
@@ -162,7 +156,7 @@ class Profile:
 
 
 def is_well_determined(estimate: Estimate) -> bool:
-    """Whether the level of inefficiency is known well enough for its error to be left out of scores."""
+    """Whether the level of inefficiency is known well enough for scores to ignore its error."""
     best = estimate.best
     if "sigma_u" not in best.chart.levels:
         return True

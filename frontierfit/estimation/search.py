@@ -47,7 +47,7 @@ def _same(one: Maximum, other: Maximum, tolerance: float) -> bool:
 
 
 def sketch(model: Model) -> Model:
-    """A weighted sample spread evenly over the ranked residuals, in which the extremes stay single."""
+    """A weighted sample across the ranked residuals, in which the extremes stay single."""
     layout = model.layout
     if layout.units <= 1.5 * _SKETCH:
         return model
@@ -123,7 +123,7 @@ def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
     return Climber(chart, chart.objective(rule or FINE), tolerance)
 
 
-def polish(climber: Climber, found: Maximum) -> Maximum | None:
+def polish(climber: Climber, found: Maximum, known: Sequence[Maximum] = ()) -> Maximum | None:
     """Climb on from a rough maximum. A limit is left only if that gains."""
     chart = climber.chart
     hold = np.zeros(len(found.x), dtype=bool)
@@ -135,9 +135,9 @@ def polish(climber: Climber, found: Maximum) -> Maximum | None:
         ]
     ] = True
     reuse = None if is_sketched(chart.model) else found.curvature
-    top = climber.climb(found.x, hold, 15 if found.degenerate else 100, reuse)
-    if top is None or (found.degenerate and not top.degenerate):
-        top = top and climber.climb(top.x)
+    top = climber.climb(found.x, hold, 15 if found.degenerate else 100, reuse, known)
+    if top is not None and found.degenerate and not top.degenerate:
+        top = climber.climb(top.x)
     return top and climber.settle(top)
 
 
@@ -209,13 +209,14 @@ def search(
 def _polish_the_best(
     maxima: list[Maximum], climber: Climber, rule: Rule | None, estimate_only: bool
 ) -> list[Maximum]:
-    model, polished, leader = climber.chart.model, [], None
+    model, leader = climber.chart.model, None
+    polished: list[Maximum] = []
     margin = np.inf if rule else 0.5 if estimate_only else _MARGIN
     if is_sketched(model):
         margin += 4 if model.tabulated else 5 * model.layout.units / _SKETCH
     for rough in maxima:
         if leader is None or (rough.llf > leader - margin and not rough.degenerate):
-            if (top := polish(climber, rough)) is not None:
+            if (top := polish(climber, rough, polished)) is not None:
                 polished.append(top)
                 leader = rough.llf if leader is None and not top.degenerate else leader
         elif not estimate_only and (not is_sketched(model) or rough.llf > leader - margin):

@@ -137,7 +137,7 @@ def widened(climber: Climber, x: Array) -> Array:
 
 
 def at_tau(chart: Chart, x: Array, taus: Array) -> Array:
-    """`x` with each dependent arm's copula near this Kendall's tau, or near its own among `taus`."""
+    """`x` with each dependent arm's copula near a Kendall's tau: one for all, or one each."""
     arms = [arm for arm in chart.law.arms if arm.dependent]
     targets: dict[str, float] = {}
     for arm, tau in zip(arms, np.broadcast_to(taus, len(arms)), strict=True):

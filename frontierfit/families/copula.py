@@ -213,13 +213,6 @@ class Copula(Family):
             theta[place] = self._strengths[place].value_at(tau)
         return tuple(theta)
 
-    @cached_property
-    @quiet
-    def cusped(self) -> bool:
-        """Whether the log density is unbounded along b = 1/2, as a folded tail makes it."""
-        a, b = _both(0.3, 0.5 + np.array([1e-12, 1e-7]))
-        return bool(np.ptp(self.log_density(a, b, *self.starting_values)) > 0.01)
-
     def validate(self) -> None:
         super().validate()
         declared = getattr_static(self, "independence")

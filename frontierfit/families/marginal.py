@@ -11,7 +11,7 @@ from frontierfit.errors import FrontierError
 from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
 from frontierfit.numerics.interpolation import Table
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.special import log1mexp, normal_logpdf, quiet
+from frontierfit.numerics.special import normal_logpdf, quiet
 from frontierfit.parameters import Array, Link
 
 #: A tail below this has lost too many digits to subtraction, and is integrated instead.
@@ -96,10 +96,7 @@ class Marginal(Family):
             ]
             log_tail = log_tail.copy()
             log_tail[thin] = self._integrate_tail(x[thin][:, None], end, columns)
-        rest = log1mexp(log_tail)
-        return Probability.from_logs(
-            np.where(is_lower, log_tail, rest), np.where(is_lower, rest, log_tail)
-        )
+        return Probability.from_nearer_log(log_tail, is_lower)
 
     def _integrate_tail(self, x: Array, end: Array, shapes: list[Array]) -> Array:
         length = np.abs(end - x)

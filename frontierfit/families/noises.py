@@ -7,7 +7,7 @@ from scipy import special
 
 from frontierfit.families.marginal import Noise
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.special import LOG_2, log1mexp, normal_logpdf, softplus
+from frontierfit.numerics.special import LOG_2, TINY, log1mexp, normal_logpdf, softplus
 from frontierfit.parameters import Array, Parameter
 
 _LAGUERRE = np.polynomial.laguerre.laggauss(14)
@@ -49,7 +49,7 @@ class Laplace(Noise):
         return -np.abs(x) - LOG_2
 
     def tails(self, x: Array, *shapes: Array) -> Probability:
-        return Probability.from_nearer_tail(0.5 * np.exp(-np.abs(x)), x < 0)
+        return Probability.from_nearer_log(-np.abs(x) - LOG_2, x < 0)
 
     def quantile(self, p: Probability, *shapes: Array) -> Array:
         return np.where(p.lower < 0.5, p.log_lower + LOG_2, -p.log_upper - LOG_2)
@@ -72,25 +72,24 @@ class SkewNormal(Noise):
     name = "skewnormal"
     special_cases = {"normal": (0.0,)}
     # No start at 0: the likelihood is stationary there whatever the data.
-    parameters = (Parameter("alpha_v", starts=(1.5, -1.5, 5), search=(-50, 50)),)
+    parameters = (Parameter("alpha_v", starts=(1.5, -1.5, 5), search=(-20, 20)),)
 
     def logpdf(self, x: Array, alpha: Array) -> Array:
         z = self._unshifted(x, alpha)
         return LOG_2 + normal_logpdf(z) + special.log_ndtr(alpha * z)
 
     def tails(self, x: Array, alpha: Array) -> Probability:
-        z = self._unshifted(x, alpha)
-        tail = np.array(
-            special.ndtr(-np.abs(z)) + 2 * np.copysign(1, z) * special.owens_t(z, alpha)
-        )
-        # On the short side those two terms cancel. Their difference is the rest of Owen's integral.
-        short = alpha * z < -3.5
-        if np.any(short):
-            square, slope = (np.broadcast_to(each, tail.shape)[short] ** 2 for each in (z, alpha))
-            points = slope[:, None] + 2 * _LAGUERRE[0] / square[:, None]
-            rest = (1 / ((1 + points) * np.sqrt(points))) @ _LAGUERRE[1]
-            tail[short] = np.exp(-square * (1 + slope) / 2) * rest / (np.pi * square)
-        return Probability.from_nearer_tail(tail, z < 0)
+        z, alpha = np.broadcast_arrays(self._unshifted(x, alpha), alpha)
+        wedge = 2 * np.copysign(1, z) * special.owens_t(z, alpha)
+        log_tail = np.array(np.log(np.maximum(special.ndtr(-np.abs(z)) + wedge, TINY)))
+        # On the short side those terms cancel. Their difference is the rest of Owen's integral.
+        short, long = alpha * z < -3.5, alpha * z > 8
+        square, slope = z[short] ** 2, alpha[short] ** 2
+        points = slope[:, None] + 2 * _LAGUERRE[0] / square[:, None]
+        rest = (1 / ((1 + points) * np.sqrt(points))) @ _LAGUERRE[1]
+        log_tail[short] = np.log(rest / (np.pi * square)) - square * (1 + slope) / 2
+        log_tail[long] = LOG_2 + special.log_ndtr(-np.abs(z[long]))
+        return Probability.from_nearer_log(log_tail, z < 0)
 
     @staticmethod
     def _unshifted(x: Array, alpha: Array) -> Array:

@@ -75,7 +75,8 @@ class Bootstrap:
         table = pd.concat(
             {"estimate": self.result.params, "std_error": self.std_errors}, axis=1
         ).join(self.conf_int())
-        head = f"Bootstrap ({self.method}): {len(self.draws)} replications, {self.boundary} on a boundary, {self.failed} failed"
+        head = f"Bootstrap ({self.method}): {len(self.draws)} replications, "
+        head += f"{self.boundary} on a boundary, {self.failed} failed"
         reasons = [f"{count} failed: {reason}" for reason, count in self.failures.items()]
         return "\n".join([head, table.to_string(float_format="{:.5g}".format), *reasons])
 
@@ -86,7 +87,8 @@ def _groups(design: Design, method: str) -> list[Array] | None:
         raise FrontierError("A panel's rows are not independent. Resample with method='firms'.")
     if method in ("parametric", "rows"):
         return None
-    codes = design.cluster if method == "clusters" else design.panel and design.panel.firm
+    firms = None if design.panel is None else design.panel.firm
+    codes = design.cluster if method == "clusters" else firms
     if codes is None:
         raise FrontierError(
             f"method={method!r} needs a fit with {'cluster' if method == 'clusters' else 'panel'}=."

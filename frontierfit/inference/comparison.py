@@ -44,14 +44,15 @@ def point_scores(result: Analysis) -> pd.DataFrame:
 def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFrame:
     """Each fit's likelihood, criteria, status and mean efficiency, and how alike the scores are.
 
-    `rank_corr` is Spearman's correlation of a fit's scores with those of the fit of lowest AIC.
-    The whole matrix of such correlations is in `attrs["rank_correlation"]`, as nested dicts.
+    `rank_corr` is Spearman's correlation of a fit's scores with those of the fit of lowest AIC
+    that finds inefficiency. The whole matrix is in `attrs["rank_correlation"]`, as nested dicts.
 
     Examples
     --------
     >>> import frontierfit as ff
     >>> farms = ff.datasets.farms()
-    >>> fits = {name: ff.fit("log_y ~ log_x1 + log_x2", farms, inefficiency=name) for name in ("halfnormal", "exponential")}
+    >>> names = ("halfnormal", "exponential")
+    >>> fits = {each: ff.fit("log_y ~ log_x1", farms, inefficiency=each) for each in names}
     >>> bool(ff.compare(fits)["rank_corr"].min() > 0.99)
     True
     """
@@ -85,7 +86,8 @@ def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFram
         pd.DataFrame.from_dict(rows, orient="index"),
         pd.DataFrame(scores).rank().corr(),
     )
-    leader = table.assign(doubtful=table["note"] != "").sort_values(["doubtful", "aic"]).index[0]
+    passed_over = (table["note"] != "") | correlation.isna().all()
+    leader = table.assign(last=passed_over).sort_values(["last", "aic"]).index[0]
     table.insert(len(table.columns) - 1, "rank_corr", correlation[leader])
     table.attrs["rank_correlation"] = correlation.to_dict()
     return table

@@ -15,5 +15,6 @@ class HypothesisTest:
     note: str = ""
 
     def __repr__(self) -> str:
-        line = f"{self.name}: statistic = {self.statistic:.4g}, p = {self.pvalue:.4g} ({self.distribution})"
+        line = f"{self.name}: statistic = {self.statistic:.4g}, p = {self.pvalue:.4g}"
+        line += f" ({self.distribution})"
         return f"{line}\n{self.note}" if self.note else line

@@ -83,7 +83,7 @@ def lrtest(
     name = "Likelihood-ratio test" + (" of no inefficiency" if large is None else "")
     note = ""
     if outer.design.weights is not None or outer.design.cluster is not None:
-        note = "A likelihood ratio takes no account of clusters, or of weights as sampling weights: see wald."
+        note = "A likelihood ratio ignores clusters and sampling weights: see wald."
     if method == "bootstrap" or (method == "auto" and (found.irregular or len(found.on_bound) > 1)):
         draws = np.array(
             parallel.run(
@@ -218,7 +218,7 @@ def vuong(first: Estimates, second: Estimates) -> HypothesisTest:
     Examples
     --------
     >>> import frontierfit as ff
-    >>> fits = [ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms(), inefficiency=name) for name in ("halfnormal", "exponential")]
+    >>> fits = [ff.fit(f"log_y ~ {x}", ff.datasets.farms()) for x in ("log_x1", "log_x2")]
     >>> ff.vuong(*fits).distribution
     'standard normal'
     """

@@ -16,7 +16,7 @@ from frontierfit.parameters import Array
 
 @dataclass
 class Restriction:
-    """How many parameters are restricted, and which of them to a bound or with a singular effect."""
+    """How many parameters are restricted, and which of them to a bound or irregularly."""
 
     df: int
     on_bound: list[str] = field(default_factory=list)
@@ -48,7 +48,8 @@ def require_same_rows(one: Estimate, other: Estimate) -> None:
         for a, b in zip(left, right, strict=True)
     ):
         raise FrontierError(
-            "The models do not explain the same data: their rows, responses, weights or endogenous variables differ."
+            "The models do not explain the same data: their rows, responses, weights or "
+            "endogenous variables differ."
         )
 
 

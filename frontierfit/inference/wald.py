@@ -17,7 +17,7 @@ _NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def restrictions(text: str, names: Sequence[str]) -> tuple[Array, Array]:
-    """R and r in R b = r. formulaic parses them once names and signs are in a form that it takes."""
+    """R and r in R b = r. formulaic parses them once names and signs are in its own form."""
     places = {re.sub(r"\s", "", name): place for place, name in enumerate(names)}
     pattern = "|".join(re.escape(name) for name in sorted(places, key=len, reverse=True))
     plain = re.sub(
@@ -51,8 +51,8 @@ def wald(result: Estimates, hypotheses: str | Sequence[str]) -> HypothesisTest:
     used = matrix.any(axis=0)
     if (missing := result.std_errors[used].isna()).any():
         raise FrontierError(
-            f"{', '.join(missing.index[missing])} has no standard error (it is fixed, on a boundary "
-            "or not identified), so a Wald test does not apply. Use lrtest."
+            f"{', '.join(missing.index[missing])} has no standard error (it is fixed, on a "
+            "boundary or not identified), so a Wald test does not apply. Use lrtest."
         )
     matrix, gap = matrix[:, used], matrix @ result.params.to_numpy() - values
     variance = matrix @ result.cov.to_numpy()[used][:, used] @ matrix.T

@@ -93,7 +93,7 @@ def _columns(matrix: Matrix, standardise: bool) -> tuple[Array, Array]:
 def residual_block(
     key: str, names: tuple[str, ...], response: Array, matrix: Matrix, standardise: bool
 ) -> Block:
-    """A response less its regression. Standardised, least squares is at 0 with residual variance 1."""
+    """A response less its regression. Standardised, least squares is at 0, with variance 1."""
     basis, transform = _columns(matrix, standardise)
     residual, fitted, unit = response - matrix.offset, np.zeros(len(basis)), 1.0
     if standardise:

@@ -135,7 +135,7 @@ def _as_panel(model: Model, design: Design, choices: Choices, standardise: bool)
         effect = TIME_EFFECTS[choices.time_effect]
         if standardise and len(np.unique(design.panel.time)) <= len(effect.names):
             raise DataError(
-                f"time_effect={choices.time_effect!r} needs more than {len(effect.names)} period(s)."
+                f"time_effect={choices.time_effect!r} needs over {len(effect.names)} periods."
             )
         columns = effect.columns(design.panel.time, *choices.periods)
         blocks[TIME] = multiplier_block(TIME, effect.names, columns, 0.0, standardise)

@@ -101,8 +101,8 @@ class Model:
         return {j: self.slices[arm.residual].start for j, arm in enumerate(arms, 2)}
 
     def price_shift(self, reported: Array) -> Array:
-        """A condition's intercept is mu_j + log(a_1 / a_j). It exists even where that log does not."""
-        shift = np.zeros(np.shape(reported)[:-1] + (len(self.names),))
+        """A condition's intercept is mu_j + log(a_1 / a_j). It exists where that log does not."""
+        shift = np.zeros((*np.shape(reported)[:-1], len(self.names)))
         for j, place in self.mean_places.items():
             shift[..., place] = np.log(np.abs(reported[..., 1] / reported[..., j]))
         return shift
@@ -179,12 +179,12 @@ class Model:
         )
 
     def scores(self, coefficients: Array, rule: Rule) -> Array:
-        """The gradient of each row's or firm's log-likelihood, (coefficients, units), unweighted."""
+        """The gradient of each unit's log-likelihood, (coefficients, units), unweighted."""
         parts = ((part, *part._evaluate(coefficients, rule, True)) for part in self._parts(rule))
         return np.hstack([part._spread(found.first, chain) for part, found, chain in parts])
 
     def slope(self, coefficients: Array, rule: Rule, curvature: bool) -> Slope:
-        """The log-likelihood and its gradient, with the exact curvature or the scores' outer product."""
+        """The log-likelihood, its gradient, and the curvature or the scores' outer product."""
         size, exact = len(coefficients), self.is_closed(rule)
         total = Slope(
             0.0, np.zeros(size), np.zeros((size, size)) if exact or curvature else None, exact

@@ -155,7 +155,7 @@ def _line_search(
 
 
 def _newton_step(gradient: Array, curvature: Array, below: Array, above: Array) -> Array:
-    """The quadratic model's best step between `below` and `above`, by fixing one bound at a time."""
+    """The quadratic model's best step between `below` and `above`, fixing one bound at a time."""
     free = ~(((below > -1e-12) & (gradient <= 0)) | ((above < 1e-12) & (gradient >= 0)))
     step = np.zeros(len(gradient))
     for _ in range(np.count_nonzero(free)):

@@ -51,6 +51,13 @@ class Probability:
             np.where(is_lower, tail, rest), np.where(is_lower, rest, tail)
         )
 
+    @staticmethod
+    def from_nearer_log(log_tail: Array, is_lower: Array) -> "Probability":
+        rest = np.log1p(-np.exp(log_tail))
+        return Probability.from_logs(
+            np.where(is_lower, log_tail, rest), np.where(is_lower, rest, log_tail)
+        )
+
     def flipped(self) -> "Probability":
         """1 - p."""
         return _View(self, ..., flip=True)

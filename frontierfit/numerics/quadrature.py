@@ -115,13 +115,7 @@ class Grid:
         lower = np.logaddexp(start.log_lower, log_width + within.log_lower)
         upper = np.logaddexp(end.log_upper, log_width + within.log_upper)
         # The larger tail is a sum near 1, which has lost the digits that the smaller one keeps.
-        nearer = np.minimum(lower, upper)
-        farther = np.log1p(-np.exp(nearer))
-        below = lower < upper
-        a = Probability.from_logs(
-            np.where(below, nearer, farther), np.where(below, farther, nearer)
-        )
-        return a, log_width
+        return Probability.from_nearer_log(np.minimum(lower, upper), lower < upper), log_width
 
 
 @dataclass

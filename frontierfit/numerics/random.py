@@ -8,7 +8,7 @@ import numpy as np
 def generator_for(seed: Any) -> np.random.Generator:
     """A generator whose stream is not that of `default_rng(seed)`.
 
-    Users often draw their regressors from that one, and errors from the same stream would repeat them.
+    Users often draw their regressors from that one, which the errors would then repeat.
     """
     generator = np.random.default_rng(seed)
     return generator.spawn(1)[0] if isinstance(seed, int | np.integer) else generator

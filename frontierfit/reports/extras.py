@@ -13,5 +13,5 @@ def require(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise FrontierError(
             f"This needs {module.partition('.')[0]}, which cannot be imported ({error}). "
-            f"Install it with: pip install 'frontierfit[{extra}]'"
+            f"It is in the extra frontierfit[{extra}]: in the checkout, pip install '.[{extra}]'"
         ) from error

@@ -110,7 +110,7 @@ class Analysis(Estimates):
         draws: int = 0,
         seed: int | None = 0,
     ) -> pd.DataFrame:
-        """`efficiency`, with intervals from a weighted mixture of parameter vectors if one is given."""
+        """`efficiency`, with intervals from a weighted mixture of fits if one is given."""
         estimate, levels = self.estimate, interval_levels(level)
         design = estimate.design if data is None else estimate.design.replay(data)
         natural = estimate.natural if data is None else estimate.natural_on(design)
@@ -165,7 +165,7 @@ class Analysis(Estimates):
         Examples
         --------
         >>> import frontierfit as ff
-        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms(), determinants={"sigma_u": "~ age"})
+        >>> result = ff.fit("log_y ~ log_x1 | age", ff.datasets.farms(), inefficiency="halfnormal")
         >>> result.marginal_effects(average=True).index.tolist()
         ['age']
         """
@@ -215,7 +215,7 @@ class Analysis(Estimates):
 
     @quiet
     def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:
-        """A new response drawn from the fitted model; for a system, a frame of all that is endogenous.
+        """A response drawn from the fitted model; for a system, a frame of all that is endogenous.
 
         Examples
         --------
@@ -233,12 +233,12 @@ class Analysis(Estimates):
 
     @quiet
     def allocative_errors(self) -> pd.DataFrame:
-        """A system's w_j for each row: with prices, the log of x_1 / x_j over its cheapest value."""
+        """A system's w_j by row: with prices, the log of x_1 / x_j over its cheapest value."""
         return self._frame(systems.allocative_errors(self.estimate))
 
     @quiet
     def cost_shares(self) -> pd.DataFrame:
-        """The share of cost saved by removing `technical` inefficiency, `allocative`, or both (`total`)."""
+        """The share of cost due to `technical` and `allocative` inefficiency, and their `total`."""
         return self._frame(systems.cost_shares(self.estimate))
 
     @quiet

@@ -21,7 +21,7 @@ def typical_values(natural: Model, params: Array) -> dict[str, float]:
 
 
 def derived(natural: Model, params: Array) -> dict[str, float]:
-    """sigma², lambda and gamma from the mean squared scales, and the strength of each dependence."""
+    """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
     law, values, typical = (
         natural.law,
         rows_at(natural, params).values,

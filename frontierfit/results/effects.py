@@ -41,7 +41,7 @@ def _moment(natural: Model, params: Array, order: int) -> Array:
 
 
 def marginal_effects(estimate: Estimate, moment: str) -> tuple[list[str], Callable[[Array], Array]]:
-    """The determinants of u, and a function from parameters to their effects, (rows, determinants)."""
+    """The determinants of u, and a function from parameters to their effects, a column each."""
     natural, order = estimate.natural, row_order(estimate.design)
     sources = {key: natural.blocks[key].source for key in blocks_of_u(natural)}
     slopes = {
@@ -52,9 +52,7 @@ def marginal_effects(estimate: Estimate, moment: str) -> tuple[list[str], Callab
     }
     slopes = {name: by_block for name, by_block in slopes.items() if by_block}
     if not slopes:
-        raise FrontierError(
-            "This model has no determinants of u. Give some with determinants=, scaling= or `y ~ x | z`."
-        )
+        raise FrontierError("This model has no determinants of u. See determinants= and scaling=.")
 
     def effect(params: Array, by_block: dict[str, Array]) -> Array:
         pushes = {

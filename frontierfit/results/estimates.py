@@ -93,7 +93,7 @@ class Estimates:
     @cached_property
     @quiet
     def maxima(self) -> pd.DataFrame:
-        """The distinct maxima and limits found, the estimate first. A row can be passed as `start=`."""
+        """The distinct maxima and limits, the estimate first. A row can be passed as `start=`."""
         estimate = self.estimate
         rows = [
             {

@@ -42,16 +42,20 @@ def on_status(estimate: Estimate, flat: Array) -> Iterator[str]:
     if best.degenerate:
         yield (
             f"The likelihood rises all the way to a limit where {_limit(best)}, and has no other "
-            f"maximum. {' and '.join(best.degenerate)} on that boundary gets no standard error, and "
-            "the other standard errors and the scores should not be trusted. Try other families."
+            f"maximum. {' and '.join(best.degenerate)} on that boundary gets no standard error, "
+            "and the other standard errors and the scores should not be trusted. Try other "
+            "families."
         )
     if flat.any():
         names = ", ".join(np.array(model.names)[flat])
-        yield f"The likelihood is flat in {names}: the data do not determine them, and they get no standard errors."
+        yield (
+            f"The likelihood is flat in {names}: the data do not determine them, and they get no "
+            "standard errors."
+        )
 
 
 def _wrong_skew(estimate: Estimate) -> float:
-    """The skewness of least squares' residuals in standard errors, positive if it has the wrong sign."""
+    """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
     model = estimate.model
     return (
         model.law.sign
@@ -63,7 +67,10 @@ def _wrong_skew(estimate: Estimate) -> float:
 
 def _no_inefficiency(estimate: Estimate) -> str:
     best, law = estimate.best, estimate.model.law
-    text = "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no standard error."
+    text = (
+        "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no standard "
+        "error."
+    )
     if idle := np.array(best.chart.names)[best.unidentified].tolist():
         text += f" Without inefficiency the data say nothing about {', '.join(idle)}."
     if _wrong_skew(estimate) > 0 and not law.noise.shapes and len(law.arms) == 1:
@@ -82,9 +89,15 @@ def _on_bound(found: Maximum, key: str, side: int) -> str:
     bound = (parameter.lower, parameter.upper)[side]
     if parameter.closed[side]:
         return f"{key} is on its boundary at {bound:g}, so it gets no standard error."
-    text = f"{key} runs to its boundary at {bound:g}: the value shown is where the search stops, and it gets no standard error."
+    text = (
+        f"{key} runs to its boundary at {bound:g}: the value shown is where the search stops, and "
+        "it gets no standard error."
+    )
     if parameter.in_units:
-        text += " In that limit u is exponential, with mean sigma_u² / |mu_u|, and sigma_u alone means little."
+        text += (
+            " In that limit u is exponential, with mean sigma_u² / |mu_u|, and sigma_u alone "
+            "means little."
+        )
     return text
 
 
@@ -127,7 +140,10 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
 def on_data(estimate: Estimate) -> Iterator[str]:
     design, model = estimate.design, estimate.model
     if rows := _dominant_rows(estimate):
-        yield f"{rows} dominates the likelihood, far beyond what the model expects. Check it, or refit without it."
+        yield (
+            f"{rows} dominates the likelihood, far beyond what the model expects. Check it, or "
+            "refit without it."
+        )
     response = design.response
     if not _LOG_NAME.search(design.response_name) and response.min() >= 0:
         lopsided = response.max() > 30 * response.min() and response.mean() > 1.3 * np.median(
@@ -135,8 +151,9 @@ def on_data(estimate: Estimate) -> Iterator[str]:
         )
         if model.unit > 2 or lopsided:
             yield (
-                f"{design.response_name} looks like a level, but te = exp(-u) assumes that the response "
-                f"is in logs. Use log({design.response_name}), or read u in the units of the response."
+                f"{design.response_name} looks like a level, but te = exp(-u) assumes that the "
+                f"response is in logs. Use log({design.response_name}), or read u in the units of "
+                "the response."
             )
     wrong = _wrong_skew(estimate)
     explained = model.law.noise.shapes or model.law.noise.dependent
@@ -187,8 +204,9 @@ def on_system(estimate: Estimate) -> Iterator[str]:
         names = np.array(design.frontier.names[1:])[systems.elasticities(estimate) <= 0]
         if len(names):
             yield (
-                f"The elasticity of {', '.join(names)} is negative, so no input mix minimises cost. The "
-                "likelihood is valid, but the affected mu and the cost of misallocation have no meaning."
+                f"The elasticity of {', '.join(names)} is negative, so no input mix minimises "
+                "cost. The likelihood is valid, but the affected mu and the cost of "
+                "misallocation have no meaning."
             )
         if levels := _prices_in_levels(design):
             yield (
@@ -198,12 +216,16 @@ def on_system(estimate: Estimate) -> Iterator[str]:
     if design.equations:
         for name, statistic in systems.first_stage(design)["f"].items():
             if statistic < 10:
-                yield f"The instruments of {name} are weak (first-stage F = {statistic:.1f}), so its coefficient is unreliable."
+                yield (
+                    f"The instruments of {name} are weak (first-stage F = {statistic:.1f}), so "
+                    "its coefficient is unreliable."
+                )
     if not law.structure.proper:
         mass = systems.negative_mass(law, typical_values(estimate.natural, estimate.params))
         yield (
-            f"structure={law.structure.name!r} is not a true density: {mass:.2%} of its mass is negative. "
-            "Its likelihood flatters it and cannot be ranked against true ones, and its scores have no intervals."
+            f"structure={law.structure.name!r} is not a true density: {mass:.2%} of its mass is "
+            "negative. Its likelihood flatters it and cannot be ranked against true ones, and "
+            "its scores have no intervals."
         )
 
 
@@ -211,6 +233,7 @@ def on_integration(estimate: Estimate) -> Iterator[str]:
     if (rule := estimate.estimator.integration) is not None:
         exact = estimate.model.llf(estimate.best.coefficients, EXACT)
         yield (
-            f"integration={rule!r} has an error of {estimate.best.llf - exact:+.4g} in the log-likelihood: "
-            f"the default rule gives {exact:.4f} at these estimates. Scores use the default rule."
+            f"integration={rule!r} has an error of {estimate.best.llf - exact:+.4g} in the "
+            f"log-likelihood: the default rule gives {exact:.4f} at these estimates. Scores use "
+            "the default rule."
         )

@@ -49,7 +49,7 @@ def pooled_quantiles(
 ) -> Array:
     """Each row's quantiles of u in the mixture of its posteriors under several fits."""
     counts = np.diff(np.round(np.cumsum(weights) * _POOL), prepend=0).astype(int)
-    # Each fit adds evenly spaced quantiles to a pool, staggered so that together they fill the tails.
+    # Each fit adds evenly spaced quantiles to a pool, staggered so that they fill the tails.
     mixers = []
     for number, count in enumerate(counts):
         scores = special.ndtri((np.arange(count) + (0.5 + number * 0.618034) % 1) / count)

@@ -39,7 +39,7 @@ def allocative_errors(estimate: Estimate) -> dict[str, Array]:
 
 
 def cost_shares(estimate: Estimate) -> dict[str, Array]:
-    """The share of each firm's cost that each kind of inefficiency causes (Schmidt and Lovell 1979)."""
+    """The share of each firm's cost due to each kind of inefficiency (Schmidt and Lovell 1979)."""
     if estimate.design.prices is None:
         raise FrontierError("Shares of cost need a system with prices=.")
     slopes, natural = elasticities(estimate), estimate.natural
@@ -57,7 +57,7 @@ def cost_shares(estimate: Estimate) -> dict[str, Array]:
 
 
 def first_stage(design: Design) -> pd.DataFrame:
-    """For each endogenous regressor, the F test of its excluded instruments and their partial R²."""
+    """For each endogenous regressor, the F test and partial R² of its excluded instruments."""
     if not design.equations:
         raise FrontierError("Only a system with equations= has a first stage.")
     root = np.ones(len(design.response)) if design.weights is None else np.sqrt(design.weights)

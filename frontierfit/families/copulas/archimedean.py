@@ -43,12 +43,14 @@ class Frank(Copula):
 
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
-        theta, _, below, above = self._parts(*map(Probability.from_tails, (a, b)), theta)
+        theta, _, below, above = self._parts(
+            Probability.from_tails(a), Probability.from_tails(b), theta
+        )
         inner = np.expm1(-theta * a) * below / np.expm1(-theta)
         strong = a - np.log((below + above) / np.expm1(-theta)) / theta
         return np.where(inner > -0.5, -np.log1p(inner) / theta, strong)
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         size = abs(theta)
         if size < 0.01:
             return theta / 9 - theta**3 / 900
@@ -78,9 +80,11 @@ class Clayton(Copula):
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         theta = np.maximum(theta, _NEAR_ZERO)
-        return a * np.exp(-self._excess(*map(Probability.from_tails, (a, b)), theta) / theta)
+        return a * np.exp(
+            -self._excess(Probability.from_tails(a), Probability.from_tails(b), theta) / theta
+        )
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         return theta / (theta + 2)
 
 
@@ -107,9 +111,9 @@ class Gumbel(Copula):
 
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
-        return np.exp(-self._parts(*map(Probability.from_tails, (a, b)), theta)[0])
+        return np.exp(-self._parts(Probability.from_tails(a), Probability.from_tails(b), theta)[0])
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         return 1 - 1 / theta
 
 
@@ -137,7 +141,7 @@ class Joe(Copula):
         first, second = map(Probability.from_tails, (a, b))
         return -np.expm1(first.log_upper + self._excess(first, second, theta) / theta)
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         if abs(theta - 2) < 1e-7:
             return 2 - np.pi**2 / 6
         return float(1 + 2 / (2 - theta) * (special.digamma(2) - special.digamma(2 / theta + 1)))
@@ -165,9 +169,9 @@ class AliMikhailHaq(Copula):
 
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
-        return a * b / self._divisor(*map(Probability.from_tails, (a, b)), theta)
+        return a * b / self._divisor(Probability.from_tails(a), Probability.from_tails(b), theta)
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         if abs(theta) < 1e-3:
             return 2 * theta / 9 + theta**2 / 18
         return float(1 - 2 * (theta + special.xlog1py((1 - theta) ** 2, -theta)) / (3 * theta**2))

@@ -57,7 +57,7 @@ class Gaussian(Copula):
         )
         return np.maximum(np.add(a, b) / 2 - wedges - 0.5 * (x * y < 0), 0)
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         return float(2 / np.pi * np.arcsin(theta))
 
 
@@ -78,7 +78,7 @@ class FarlieGumbelMorgenstern(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return a * b * (1 + theta * (1 - a) * (1 - b))
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         return 2 * theta / 9
 
 
@@ -100,7 +100,7 @@ class Quadratic(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return a * b * (1 + theta * (1 - a) * (1 - b * b))
 
-    def tau(self, theta: float) -> float:
+    def tau(self, theta: Array) -> float:
         return theta / 3
 
 
@@ -130,5 +130,5 @@ class Plackett(Copula):
 
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
-        square = self._parts(*map(Probability.from_tails, (a, b)), theta)[1]
+        square = self._parts(Probability.from_tails(a), Probability.from_tails(b), theta)[1]
         return 2 * theta * a * b / (1 + (theta - 1) * (a + b) + np.sqrt(square))

@@ -1,0 +1,48 @@
+site_name: frontierfit
+theme:
+  name: material
+  font: false
+exclude_docs: "*.py"
+nav:
+  - index.md
+  - tutorial.md
+  - Models:
+      - wrong-skewness.md
+      - choosing.md
+      - determinants-and-panels.md
+      - systems.md
+      - families.md
+  - Working with it:
+      - formulas.md
+      - data.md
+      - inference.md
+      - reporting.md
+      - cli.md
+      - from-r-and-stata.md
+      - plugins.md
+  - Under the hood:
+      - numerics.md
+      - benchmarks.md
+      - architecture.md
+  - api.md
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - pymdownx.arithmatex:
+      generic: true
+extra_javascript:
+  - https://cdnjs.cloudflare.com/ajax/libs/mathjax/3.2.2/es5/tex-mml-chtml.min.js
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_missing_types: false
+            inherited_members: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3

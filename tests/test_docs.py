@@ -1,0 +1,54 @@
+"""Every Python example in the manual and the README runs, page by page."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+def run(arguments, folder, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    command = [sys.executable, "-W", "error::RuntimeWarning", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    text = page.read_text("utf-8")
+    (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(text)), "utf-8")
+    printed = run(["page.py"], tmp_path, monkeypatch)
+    if page.name == "README.md":
+        # The output shown is real. Its last digits may differ from machine to machine.
+        shown = re.search(r"^```text\n(.*?)^```", text, re.MULTILINE | re.DOTALL)[1]
+        number = re.compile(r"-?\d+\.\d+(?:e-\d+)?")
+        assert number.sub("", shown).split() == number.sub("", printed).split()
+        expected = [float(each) for each in number.findall(shown)]
+        assert [float(each) for each in number.findall(printed)] == pytest.approx(
+            expected, rel=0.02, abs=0.002
+        )
+
+
+@pytest.mark.parametrize(
+    ("script", "arguments", "expected"),
+    [
+        ("vine_study.py", ["--replications", 1], "reduction"),
+        ("inference_study.py", ["classical_500", "--scale", 0.004], "scores"),
+        ("sweep.py", ["--cases", 1, "--first-seed", 10001], "at or above the truth"),
+    ],
+)
+def test_studies_run(script, arguments, expected, tmp_path, monkeypatch):
+    assert expected in run(
+        [ROOT / "docs/examples" / script, *arguments, "--jobs", 1], tmp_path, monkeypatch
+    )

@@ -1,0 +1,28 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
+LAYERS = [
+    *("errors", "parameters", "numerics", "families", "assembly", "design", "models", "estimation"),
+    *("results", "inference", "reports", "result", "api", "selection", "datasets", "testing"),
+    *("public", "__init__", "cli", "__main__"),
+]
+
+
+def test_imports_run_one_way():
+    for path in PACKAGE.rglob("*.py"):
+        own = LAYERS.index(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("frontierfit."):
+                assert LAYERS.index(node.module.split(".")[1]) <= own, (path, node.module)
+
+
+def test_the_public_names_load_nothing_heavy():
+    code = """
+import sys, frontierfit
+frontierfit.fit
+assert not {"matplotlib", "scipy.stats", "joblib", "maketables"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
