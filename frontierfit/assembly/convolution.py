@@ -5,7 +5,7 @@ through the noise's argument, and every derivative is a posterior mean over the 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
@@ -23,6 +23,7 @@ from frontierfit.numerics.quadrature import (
     Batch,
     Precision,
     integrate,
+    integrate_across,
     weigh,
 )
 from frontierfit.parameters import Array
@@ -33,8 +34,6 @@ _STEP = 2e-7
 _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
 _TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
-#: Each period adds a kink to a firm's integrand. Past this many they are slight, and left uncut.
-_MOST_CUTS = 24
 
 
 @dataclass
@@ -116,9 +115,9 @@ class Integrand:
 
 
 def batches(
-    law: Law, rows: Rows, rule: Rule, integrand: type[Integrand] = Integrand
+    law: Law, rows: Rows, rule: Rule, integrand: type[Integrand] = Integrand, even: bool = False
 ) -> Iterator[Batch[Integrand]]:
-    """Integrate over u for every unit."""
+    """Integrate over u for every unit. `even` asks for the evenly spaced nodes that quantiles need."""
     periods = rows.count / rows.units
 
     def build(units: Array, a: Probability) -> Integrand:
@@ -129,10 +128,11 @@ def batches(
         for units in np.array_split(np.arange(rows.units), count):
             nodes, log_weights = rule.nodes(law, rows.columns(units)[1].values)
             yield weigh(units, nodes, build(units, nodes), log_weights)
-    elif np.max(rows.sizes) <= _MOST_CUTS:
-        yield from integrate(build, rows.units, rule, _cuts(law, rows), law.noise.kinked, periods)
+    elif periods == 1:
+        yield from integrate(build, rows.units, rule, _cuts(law, rows), law.noise.kinked)
+    elif law.noise.kinked and not even:
+        yield from integrate_across(build, rows.units, rule, _cuts(law, rows), periods)
     else:
-        rule = replace(rule, most_nodes=rule.most_nodes // 4) if law.noise.kinked else rule
         yield from integrate(build, rows.units, rule, cost=periods)
 
 
@@ -155,7 +155,7 @@ def _cuts(law: Law, rows: Rows) -> Callable[[Array], Array]:
         scores = np.clip(np.nan_to_num(scores), -30, 1e4)
         if part.starts is None:
             return scores
-        longest = np.max(rows.sizes)
+        longest = np.max(part.sizes)
         return scores[part.starts[:, None] + np.arange(longest) % part.sizes[:, None]].reshape(
             len(units), -1
         )

@@ -8,7 +8,8 @@ from frontierfit.assembly.convolution import Integrand, batches, through_table
 from frontierfit.assembly.law import Law, Rows
 from frontierfit.errors import FrontierError
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import EXACT, FINE, SHARP, Batch, quantiles
+from frontierfit.numerics.quadrature import EXACT, FINE, SHARP, Batch
+from frontierfit.numerics.quantiles import quantiles
 from frontierfit.numerics.roots import golden_peak
 from frontierfit.parameters import Array
 
@@ -36,7 +37,7 @@ def summarise(
 
     def integrated(rows: Rows) -> Array:
         found = np.empty((rows.count, len(columns)))
-        for batch in batches(law, rows, precision):
+        for batch in batches(law, rows, precision, even=len(levels) > 0):
             integrand = batch.values
             scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
             u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))

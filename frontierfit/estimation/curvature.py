@@ -13,7 +13,7 @@ _WIDE = 0.2
 
 def curvature_at(found: Maximum, objective: Objective) -> Array:
     """Minus the Hessian in the free coordinates. The others keep the curvature that they had."""
-    chart, free, model = found.chart, found.free, found.chart.model
+    chart, free = found.chart, found.free
     # The integral over u smooths the noise's kinks, but not those of the other errors.
     kinked = [arm for arm in chart.law.arms if arm.kinked and (arm.label or found.no_inefficiency)]
     wide = chart.mask(*(arm.residual for arm in kinked)) & free
@@ -21,7 +21,8 @@ def curvature_at(found: Maximum, objective: Objective) -> Array:
     # Steps along the principal axes keep each error in proportion to its own curvature.
     values, vectors = np.linalg.eigh(found.curvature[narrow][:, narrow])
     errors = np.maximum(np.abs(values), 1e-12) ** -0.5
-    uneven = found.ending == "stalled" or (chart.law.noise.kinked and model.starts is not None)
+    # A climb stalls where the surface is uneven, and there too only wide steps tell.
+    uneven = found.ending == "stalled"
     lengths = (
         np.minimum(0.5 * errors, 0.1)
         if uneven

@@ -14,6 +14,8 @@ from frontierfit.numerics.maximise import Ending, Objective, climb
 from frontierfit.parameters import Array
 
 _ON_BOUND = 1e-6
+#: How far a shape can be from its ordinary value, on the link's scale, and still have a clear slope.
+_PLATEAU = 4.5
 
 
 @dataclass(eq=False)
@@ -234,9 +236,25 @@ class Climber:
             return None
         return Maximum(chart, top.x, top.value, top.curvature, top.ending)
 
+    def _leave_plateaus(self, found: Maximum) -> Maximum:
+        """Far towards a limit the slope is too slight to follow, though it may rise inwards."""
+        chart = self.chart
+        for key, parameter in (chart.law.shapes | chart.law.noise.shapes).items():
+            place = chart.levels.get(key)
+            if place is None or found.unidentified[place]:
+                continue
+            ordinary = chart.place(found.x, **{key: parameter.starting_values[0]})
+            distance = abs(found.x[place] - ordinary[place])
+            if distance > _PLATEAU + 1:
+                trial = ordinary + (found.x - ordinary) * _PLATEAU / distance
+                if self.objective(trial, False).value > found.llf + 10 * self.tolerance:
+                    found = self.climb(trial, steps=80) or found
+        return found
+
     def settle(self, found: Maximum) -> Maximum:
         """Move on to any limit that `found` is creeping towards: no climb gets there by itself."""
         chart, hold = self.chart, np.zeros(len(found.x), dtype=bool)
+        found = self._leave_plateaus(found)
         ordinary = None
         for key, place in chart.levels.items():
             if "sigma_v" in found.sides:  # nothing else matters once the noise has vanished

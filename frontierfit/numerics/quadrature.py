@@ -24,6 +24,7 @@ _SMALL = 3_000
 _MOST_UNCUT = 240
 _MOST_ROUNDS = 24
 _FARTHEST_SCORE = 1e5
+_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 @dataclass(frozen=True)
@@ -223,7 +224,7 @@ def integrate(
             unsettled = slice(None)
         grid = _refine(grid.take(unsettled), log_terms[unsettled], ripple[unsettled], precision)
         which = which[unsettled]
-        if cuts and grid.ends is None and grid.size > _MOST_UNCUT and cost == 1:
+        if cuts and grid.ends is None and grid.size > _MOST_UNCUT:
             grid = scan.cut_at(cuts(which))
             windows.sizes[which] = 0
         pending.append((which, grid, rounds + 1))
@@ -289,41 +290,28 @@ def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -
     )
 
 
-def quantiles(batch: Batch[V], levels: Array) -> Probability:
-    """Quantiles, (integrals, levels), of the distributions that the integrands are densities of."""
-    grid = batch.grid
-    assert grid is not None
-    count = len(batch.which)
-    shares = batch.shares.reshape(count, -1, grid.size)
-    # The samples are band-limited, so Fourier series integrate and interpolate them exactly.
-    finer = 4
-    size = 2 ** int(np.ceil(np.log2(grid.size + 1)))
-    spectrum = np.fft.rfft(shares, size)[..., :-1]
-    frequency = 2j * np.pi * np.arange(1, size // 2) / size
-    integrated = np.zeros_like(spectrum)
-    integrated[..., 1:] = spectrum[..., 1:] / frequency
-    points = finer * (grid.size - 1) + 1
-    density = np.fft.irfft(spectrum, finer * size)[..., :points]
-    swing = finer * np.fft.irfft(integrated, finer * size)[..., :points]
-    mass = spectrum[..., :1].real
-    cumulative = swing - swing[..., :1] + mass * np.arange(points) / (finer * size)
-    cumulative = (cumulative + np.cumsum(mass, axis=1) - mass).reshape(count, -1)
-    density = density.reshape(count, -1)
-
-    rows = np.arange(count)[:, None]
-    ranked = np.maximum.accumulate(np.nan_to_num(cumulative), axis=1).clip(0, 1) + 2 * rows
-    cell = np.searchsorted(ranked.ravel(), levels + 2 * rows) - rows * ranked.shape[1] - 1
-    cell = cell.clip(0, ranked.shape[1] - 2)
-    gap, rise = levels - cumulative[rows, cell], cumulative[rows, cell + 1] - cumulative[rows, cell]
-    left, right = density[rows, cell], density[rows, cell + 1]
-    square, cube = 3 * rise - 2 * left - right, left + right - 2 * rise
-    part = gap / rise
-    for _ in range(3):  # Newton's steps on the cell's Hermite cubic
-        miss = part * (left + part * (square + part * cube)) - gap
-        part = np.fmin(np.fmax(part - miss / (left + part * (2 * square + 3 * part * cube)), 0), 1)
-    piece, place = np.divmod(cell, points)
-    a, _ = grid.locate(grid.low + grid.spacing * ((place + part) / finer)[:, None, :])
-    return a[rows, piece, np.arange(len(levels))]
+def integrate_across(
+    integrand: Callable[[Array, Probability], V],
+    count: int,
+    precision: Precision,
+    kinks: Callable[[Array], Array],
+    cost: float,
+) -> Iterator[Batch[V]]:
+    """`integrate` for many kinks: find each window, then use Gauss's rule from kink to kink."""
+    x, weights = _legendre(round(precision.depth / 6))
+    for located in integrate(integrand, count, replace(precision, ripple=ROUGH.ripple), cost=cost):
+        grid, which = located.grid, located.which
+        assert grid is not None
+        even = (grid.low + grid.spacing * np.arange(grid.size))[:, 0] + np.zeros((len(which), 1))
+        scores = kinks(which)
+        inside = (scores > even[:, :1]) & (scores < even[:, -1:])
+        scores = np.sort(np.where(inside, scores, even[:, -1:]))[:, : inside.sum(axis=1).max()]
+        breaks = np.sort(np.hstack([even, scores]))[..., None]
+        half = np.diff(breaks, axis=1) / 2
+        points = (breaks[:, :-1] + half * (1 + x)).reshape(len(which), -1)
+        log_weights = np.log(half * weights).reshape(points.shape) + normal_logpdf(points)
+        nodes = Probability.from_score(points)
+        yield weigh(which, nodes, integrand(which, nodes), log_weights)
 
 
 @cache
@@ -331,7 +319,7 @@ def normal_rule(reach: float) -> tuple[Probability, Array]:
     """Fixed nodes and weights for a mean over a uniform: Gauss panels in its normal score."""
     breaks = np.array([0, 0.3, 1, 2, 3, 4, 5.5, 7, 9, 12, 16, 21, 26, 31, 36])
     breaks = breaks[breaks <= reach]
-    x, weights = np.polynomial.legendre.leggauss(9)
+    x, weights = _legendre(9)
     half = np.diff(breaks)[:, None] / 2
     x, weights = (breaks[:-1, None] + half * (1 + x)).ravel(), (half * weights).ravel()
     x, weights = np.r_[-x[::-1], x], np.r_[weights[::-1], weights]

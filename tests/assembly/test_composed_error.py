@@ -86,7 +86,7 @@ def test_cdf_draws_and_moments_agree_with_the_density(seed):
     e, weights = textbook.panels(np.r_[0.0, np.linspace(*ends, 100)].clip(*ends))
     assert_allclose(np.diff(error.cdf(ends)), weights @ error.pdf(e), atol=2e-6)
     if model["noise"] != "studentt":  # whose third moment converges too slowly to check
-        e, weights = textbook.panels(draws.std() * 0.05 * np.sinh(np.linspace(-8.5, 8.5, 171)))
+        e, weights = textbook.panels(draws.std() * 0.05 * np.sinh(np.linspace(-10.5, 10.5, 211)))
         mass = weights * error.pdf(e)
         mean = e @ mass
         expected = [mean, (e - mean) ** 2 @ mass, (e - mean) ** 3 @ mass]

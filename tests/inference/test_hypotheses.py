@@ -75,7 +75,9 @@ def test_no_inefficiency_is_a_chi_bar(result):
 
 def test_an_unidentified_theta_calls_for_the_bootstrap(result):
     dependent = ff.fit(FORMULA, FARMS, copula="fgm")
-    for models in ([dependent], [result, dependent]):
+    efficient = ff.fit(FORMULA, FARMS, fixed={"sigma_u": 0})
+    assert ff.lrtest(result, dependent).distribution == "chi-square(1)"
+    for models in ([dependent], [efficient, dependent]):
         test = ff.lrtest(*models, replications=4)
         assert test.distribution == "parametric bootstrap, 4 replications, 0 failed"
         assert test.pvalue in (0.2, 0.4, 0.6, 0.8, 1.0)
