@@ -1,0 +1,181 @@
+"""Whole fits beside the peers'."""
+
+from dataclasses import dataclass, field, replace
+from math import inf, isfinite
+
+import designs
+import peers
+from designs import DECAY, DETERMINANT, FORMULA, FRANK
+from measure import (
+    Run,
+    Unmeasured,
+    clock,
+    duration,
+    isolated,
+    print_head,
+    print_row,
+    repeat,
+    timing,
+    verdict,
+)
+
+import frontierfit as ff
+
+SEEDS, BUDGET, QUICK_ROWS = 5, 15, 200
+TOLERANCE = 1e-4
+
+NOTES = f"""
+A time is the median over up to {SEEDS} seeds (in brackets) of a whole call, with its standard
+errors, after the imports. A first call of under a second is not counted. Memory is the peak of our
+whole process, with Python and the data. The likelihood is ours less the peer's, on the seed that
+is worst for us, and is reached above -{TOLERANCE:g}. FronPy, sfaR's gamma, frontier and the
+baseline approximate theirs, so the exact one is taken at their estimates. The baseline has normal
+noise, so it is held against our untimed fit of Frank with normal noise."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    source: int | str  # A number of simulated rows, or a public file.
+    peer: peers.Peer
+    times_faster: float
+    options: dict = field(default_factory=dict)
+    formula: str = FORMULA
+    seconds: float = inf
+    megabytes: float = inf
+    peer_rows: int | None = None
+    peer_model: dict | None = None  # The options that fit the peer's model, if ours is another.
+
+    def data(self, seed, folder):
+        if isinstance(self.source, str):
+            return designs.public(folder, self.source)
+        return designs.cross_section(self.source, seed, **self.options)
+
+
+def classical(rows, peer, times_faster):
+    return Case("normal/half-normal", rows, peer, times_faster)
+
+
+def determinant(rows, times_faster, **goals):
+    peer = peers.in_r("sfaR", "determinant")
+    return Case("half-normal, a determinant", rows, peer, times_faster, DETERMINANT, **goals)
+
+
+def frank(rows, times_faster, **more):
+    return Case("Frank, generalised logistic", rows, peers.BASELINE, times_faster, FRANK, **more)
+
+
+GROUPS = {
+    "classical": [
+        classical(rows, peers.SFA, goal)
+        for rows, goal in ((500, 2), (10**4, 5), (10**5, 10), (10**6, 10))
+    ],
+    "sfar": [
+        classical(500, peers.in_r("sfaR", "halfnormal"), 5),
+        classical(10**5, peers.in_r("sfaR", "halfnormal"), 20),
+        determinant(500, 5),
+        determinant(10**5, 20, seconds=0.3),
+    ],
+    "gamma": [
+        Case("normal/gamma", 1000, peer, goal, {"inefficiency": "gamma"})
+        for peer, goal in ((peers.FRONPY, 3), (peers.in_r("sfaR", "gamma"), 30))
+    ],
+    "frank": [
+        frank(500, 5, seconds=1, peer_model={"copula": "frank"}),
+        frank(5000, 30, peer_model={"copula": "frank"}),
+        frank(10**6, 1, seconds=10, megabytes=1000, peer_rows=500),
+    ],
+    "vine": [
+        Case(
+            "APS-2B vine",
+            "steamplants.csv",
+            peers.AUTHORS,
+            100,
+            {"prices": ["log(P1)", "log(P2)", "log(P3)"], "copula": "aps2b"},
+            "y ~ X1 + X2 + X3",
+            seconds=0.7,
+        )
+    ],
+    "decay": [
+        Case(
+            "decay panel",
+            "dairynorway.csv",
+            peers.in_r("frontier", "decay"),
+            5,
+            DECAY,
+            "log(y1) ~ " + " + ".join(f"log({x})" for x in designs.numbered("x", 6)),
+            seconds=0.05,
+        )
+    ],
+}
+
+
+def time_ours(case, folder, budget):
+    fit = ff.fit_system if "prices" in case.options else ff.fit
+
+    def whole(frame):
+        result = fit(case.formula, frame, **case.options)
+        return result.llf, result.std_errors
+
+    def trial(seed):
+        run = clock(whole, case.data(seed, folder))
+        return Run(run.seconds, run.value[0])
+
+    measured = repeat(trial, SEEDS, budget)
+    if case.peer_model:
+        for seed, run in enumerate(measured.runs):
+            run.value = fit(case.formula, case.data(seed, folder), **case.peer_model).llf
+    return measured
+
+
+def time_peer(case, folder, budget):
+    case = replace(case, source=case.peer_rows or case.source)
+    return repeat(lambda seed: case.peer.fit(case.formula, case.data(seed, folder)), SEEDS, budget)
+
+
+def compare(case, ours, theirs):
+    """The cells on the peer's figures, and the goals that rest on them."""
+    ratio = theirs.seconds / ours.seconds
+    goal = "no slower" if case.times_faster == 1 else f"{case.times_faster} times"
+    goals, likelihood = {goal: ratio >= case.times_faster}, "other data"
+    if not case.peer_rows:
+        gaps = [a.value - b.value for a, b in zip(ours.runs, theirs.runs, strict=False)]
+        finite = list(filter(isfinite, gaps))
+        likelihood = f"{min(finite):+.2g}" if finite else ""
+        if len(finite) < len(gaps):
+            likelihood += f" (the peer gave no estimate on {len(gaps) - len(finite)})"
+        if finite:
+            goals["its likelihood"] = min(finite) > -TOLERANCE
+    return [timing(theirs), f"{ratio:.1f}", likelihood], goals
+
+
+def cells(case, options):
+    arguments = (case, options.data, 0 if options.quick else BUDGET)
+    try:
+        ours = isolated(options.limit, time_ours, *arguments)
+    except Unmeasured as reason:
+        return [reason, *[""] * 7]
+    label = ""
+    try:
+        label = case.peer.label() + (f" at {case.peer_rows} rows" if case.peer_rows else "")
+        figures, goals = compare(case, ours, isolated(options.limit, time_peer, *arguments))
+    except Unmeasured as reason:
+        figures, goals = [reason, "", ""], {}
+    if case.seconds < inf:
+        goals[duration(case.seconds)] = ours.seconds <= case.seconds
+    if case.megabytes < inf:
+        goals[f"{case.megabytes} MB"] = ours.megabytes < case.megabytes
+    memory = f"{ours.megabytes:.0f} MB"
+    return [timing(ours), memory, label, *figures, *verdict(goals, options.quick)]
+
+
+def report(groups, options):
+    columns = ("ours", "memory", "peer", "its time", "times faster", "likelihood", "goal", "met")
+    print_head("Beside the peers", "work", "rows", *columns)
+    for case in (case for group in groups for case in GROUPS[group]):
+        simulated = isinstance(case.source, int)
+        if options.quick and simulated:
+            case = replace(case, source=QUICK_ROWS, peer_rows=case.peer_rows and QUICK_ROWS)
+        source = f"{case.source:,}" if simulated else f"`{case.source}`"
+        print_row(case.name, source, *cells(case, options))
+    print(NOTES)

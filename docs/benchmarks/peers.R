@@ -1,0 +1,32 @@
+# Time one fit of an R peer. It prints the seconds, the log-likelihood and the estimates.
+# Usage: Rscript peers.R MODEL FORMULA FILE SLOW
+arguments <- commandArgs(trailingOnly = TRUE)
+model <- arguments[1]
+formula <- as.formula(arguments[2])
+data <- read.csv(arguments[3])
+
+# Packages are compiled already, and compiling this script would count against the peer.
+invisible(compiler::enableJIT(0))
+package <- if (model == "decay") "frontier" else "sfaR"
+suppressMessages(library(package, character.only = TRUE))
+if (model == "decay") data <- plm::pdata.frame(data, c("farmid", "year"))
+
+fit <- switch(model,
+  halfnormal = function() sfacross(formula, data = data, udist = "hnormal"),
+  determinant = function() sfacross(formula, uhet = ~z, data = data, udist = "hnormal"),
+  gamma = function() sfacross(formula, data = data, udist = "gamma"),
+  decay = function() sfa(formula, data = data, timeEffect = TRUE)
+)
+
+clock <- function() {
+  gc()  # As system.time does: a full collection takes longer than a small fit.
+  start <- Sys.time()
+  result <- fit()
+  errors <- sqrt(diag(vcov(result)))
+  seconds <- as.numeric(Sys.time() - start, units = "secs")
+  c(seconds, as.numeric(logLik(result)), coef(result))
+}
+
+figures <- clock()
+if (figures[1] <= as.numeric(arguments[4])) figures <- clock()
+cat("\n", sprintf("%.17g", figures), "\n")
