@@ -99,8 +99,10 @@ def classical_tests(seed: int) -> dict[str, float]:
         rejects(
             wald=small.wald("log_x1 + log_x2 = 0.8"),
             wald_robust=ff.fit(FORMULA, data, vcov="robust").wald("log_x1 + log_x2 = 0.8"),
-            lr_coefficient=ff.lrtest(small, large),
-            lr_truncnormal=ff.lrtest(small, ff.fit(FORMULA, data, inefficiency="truncnormal")),
+            lr_coefficient=ff.lrtest(small, large, replications=19),
+            lr_truncnormal=ff.lrtest(
+                small, ff.fit(FORMULA, data, inefficiency="truncnormal"), replications=19
+            ),
             lr_no_inefficiency=ff.lrtest(efficient),
             vuong=ff.vuong(ff.fit("log_y ~ log_x1", even), ff.fit("log_y ~ log_x2", even)),
         )
@@ -112,16 +114,14 @@ def copula_tests(seed: int) -> dict[str, float]:
     data = cross_section(seed, 500, {}, sigma_u=0.4, sigma_v=0.2)
     small, found = ff.fit(FORMULA, data), {}
     for name in ("frank", "fgm", "clayton"):
-        found[f"lr_{name}"] = ff.lrtest(
-            small, ff.fit(FORMULA, data, copula=name), method="asymptotic"
-        )
+        found[f"lr_{name}"] = ff.lrtest(small, ff.fit(FORMULA, data, copula=name), replications=19)
     return rejects(**found)
 
 
-def bootstrap_test(seed: int) -> dict[str, float]:
-    """No inefficiency against FGM, whose theta is not identified under the null."""
+def bootstrap_test(seed: int, **families: str) -> dict[str, float]:
+    """No inefficiency, against a model with a parameter that is then not identified."""
     data = cross_section(seed, 200, {}, sigma_u=0.4, sigma_v=0.2)
-    result = ff.fit(FORMULA, data.assign(log_y=data["log_y"] + data["true_u"]), copula="fgm")
+    result = ff.fit(FORMULA, data.assign(log_y=data["log_y"] + data["true_u"]), **families)
     return rejects(lr_bootstrap=ff.lrtest(result, replications=19, seed=seed))
 
 
@@ -132,7 +132,7 @@ def exogeneity_test(seed: int) -> dict[str, float]:
 
 
 DESIGNS = {
-    "classical_500": (partial(classical, rows=500, sigma_u=0.4, sigma_v=0.2), 1000),
+    "classical_500": (partial(classical, rows=500, sigma_u=0.4, sigma_v=0.2), 500),
     "classical_100": (partial(classical, rows=100, sigma_u=0.3, sigma_v=0.3), 500),
     "panel": (panel, 500),
     "frank": (frank, 200),
@@ -140,8 +140,8 @@ DESIGNS = {
     "system": (system, 200),
     "classical_tests": (classical_tests, 500),
     "copula_tests": (copula_tests, 200),
-    "bootstrap_test": (bootstrap_test, 200),
     "exogeneity_test": (exogeneity_test, 200),
+    "bootstrap_fgm": (partial(bootstrap_test, copula="fgm"), 200),
 }
 
 

@@ -18,7 +18,7 @@ from tqdm import tqdm
 import frontierfit as ff
 
 FAMILIES = ff.available().query("package == 'frontierfit'").groupby("kind")["name"].agg(list)
-COPULAS = [*FAMILIES["copula"], "clayton90", "gumbel180", "joe270", "folded_frank"]
+COPULAS = [*FAMILIES["copula"][1:], "clayton90", "gumbel180", "joe270", "folded_frank"]
 SHAPES = {
     "studentt": ("df_v", 3, 15),
     "skewnormal": ("alpha_v", -4, 4),
@@ -36,7 +36,7 @@ def draw_case(seed: int) -> tuple[dict, ff.ComposedError, pd.DataFrame]:
     options = {
         "noise": str(random.choice(FAMILIES["noise"])),
         "inefficiency": str(random.choice(FAMILIES["inefficiency"])),
-        "copula": str(random.choice(COPULAS)),
+        "copula": str(random.choice(COPULAS)) if random.integers(2) else "independence",
         "cost": bool(random.integers(2)),
     }
     sigma_u = np.exp(random.uniform(np.log(0.05), np.log(1)))

@@ -12,10 +12,10 @@ from frontierfit.numerics.quadrature import ROUGH
 _SHARP = 1 / 6
 
 
-def no_inefficiency(climber: Climber, best: Maximum) -> Iterator[Maximum]:
+def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """sigma_u = 0 if that is a maximum, and otherwise whatever a climb from beside it finds."""
-    chart = climber.chart
-    if "sigma_u" not in chart.levels:
+    chart, best = climber.chart, found[0]
+    if "sigma_u" not in chart.levels or any(each.no_inefficiency for each in found):
         return
     if chart.model.is_closed(ROUGH) and standard_error(best, "sigma_u") < _SHARP:
         return
@@ -25,16 +25,21 @@ def no_inefficiency(climber: Climber, best: Maximum) -> Iterator[Maximum]:
     empty = climber.settle(empty)
     x = with_spreads(chart, empty.x, 0.16, total=chart.spreads(empty.x)[1])
     tops = [
-        climber.climb(at_tau(chart, x, tau))
+        climber.climb(at_tau(chart, x, tau), steps=80, known=found)
         for tau in ((0.4, -0.4) if chart.law.dependence else (0,))
     ]
     higher = [top for top in tops if top is not None and top.llf > empty.llf + 1e-6]
-    yield from map(climber.settle, higher) if higher else [empty]
+    if higher:
+        yield from map(climber.settle, higher)
+    elif None not in tops or empty.llf > best.llf:  # a climb that joins another has risen
+        yield empty
 
 
-def no_noise(climber: Climber, best: Maximum) -> Iterator[Maximum]:
+def no_noise(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """Shrink sigma_v in stages, for as long as the likelihood keeps up with the best."""
-    chart, model = climber.chart, climber.chart.model
+    chart, model, best = climber.chart, climber.chart.model, found[0]
+    if any("sigma_v" in each.degenerate for each in found):
+        return
     if "sigma_v" not in chart.levels or model.layout.units < model.layout.count:
         return
     # Without noise the frontier rests on as many rows as it has terms. With far more rows than
@@ -54,9 +59,9 @@ def no_noise(climber: Climber, best: Maximum) -> Iterator[Maximum]:
         yield top
 
 
-def perfect_dependence(climber: Climber, best: Maximum) -> Iterator[Maximum]:
+def perfect_dependence(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """Hold the noise's copula at its strongest, with u the wider of the two errors and then v."""
-    chart = climber.chart
+    chart, best = climber.chart, found[0]
     names = [name for name in chart.law.noise.dependence if name in chart.levels]
     if not chart.model.tabulated or not names:
         return
@@ -69,6 +74,6 @@ def perfect_dependence(climber: Climber, best: Maximum) -> Iterator[Maximum]:
             if (
                 top is not None
                 and top.llf > best.llf - 2
-                and (top := climber.climb(top.x, steps=40))
+                and (top := climber.climb(top.x, steps=40, known=found))
             ):
                 yield climber.settle(top)

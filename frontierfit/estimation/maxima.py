@@ -140,6 +140,19 @@ class Maximum:
             return bool(ends[1] and values.min() > 0.6 * high)
         return bool(np.mean((ends[0] & (values <= low)) | (ends[1] & (values >= high))) > 0.05)
 
+    def draws_in(self, x: Array, llf: float) -> bool:
+        """Whether a climb that has come to `x` will end here, or at this kind of limit."""
+        if "sigma_v" in self.degenerate and self.sides.get("sigma_v") == 0:
+            # A regular maximum needs more rows within reach of the noise than the frontier has terms.
+            model, (spread_u, spread_v) = self.chart.model, self.chart.spreads(x)
+            return spread_v < spread_u * min(
+                0.05, len(model.blocks["e"].names) / model.layout.count
+            )
+        places = [self.chart.levels[key] for key in self.degenerate if key in self.sides]
+        if places and llf < self.llf and np.abs(x - self.x)[places].max() < _ON_BOUND:
+            return self.is_near(x, llf, 0.4)
+        return llf < self.llf + 1e-3 and self.is_near(x, llf, 0.06)
+
     def is_near(self, x: Array, llf: float, distance: float) -> bool:
         """Whether a point is on this maximum's summit. Flat coordinates do not count."""
         counted = (np.diag(self.curvature) > 0.05) & ~self.unidentified
@@ -219,7 +232,7 @@ class Climber:
             hold = hold | idle_without_u(chart) | chart.mask("sigma_u")
 
         def joins(x: Array, llf: float) -> bool:
-            return any(llf < each.llf + 1e-3 and each.is_near(x, llf, 0.06) for each in known)
+            return any(each.draws_in(x, llf) for each in known)
 
         lower, upper = np.where(hold, x, chart.lower), np.where(hold, x, chart.upper)
         top = climb(

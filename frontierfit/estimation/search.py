@@ -16,7 +16,7 @@ from frontierfit.models.model import Model
 from frontierfit.numerics.quadrature import EXACT, FINE, ROUGH
 from frontierfit.parameters import Array
 
-Look = Callable[[Climber, Maximum], Iterable[Maximum]]
+Look = Callable[[Climber, list[Maximum]], Iterable[Maximum]]
 
 _SKETCH = 1000
 #: Maxima further than this below the best are listed as the rough search left them.
@@ -95,7 +95,7 @@ class Explorer:
             ) is not None:
                 found.append(climber.settle(top))
         for look in looks if found else ():
-            found += look(climber, ranked(found)[0])
+            found += look(climber, ranked(found))
         return ranked(found, 20 * climber.tolerance + 1e-4)
 
 
@@ -215,11 +215,15 @@ def _polish_the_best(
     if is_sketched(model):
         margin += 4 if model.tabulated else 5 * model.layout.units / _SKETCH
     for rough in maxima:
-        if leader is None or (rough.llf > leader - margin and not rough.degenerate):
+        if not polished or (
+            not rough.degenerate and (leader is None or rough.llf > leader - margin)
+        ):
             if (top := polish(climber, rough, polished)) is not None:
                 polished.append(top)
                 leader = rough.llf if leader is None and not top.degenerate else leader
-        elif not estimate_only and (not is_sketched(model) or rough.llf > leader - margin):
+        elif not estimate_only and (
+            leader is None or not is_sketched(model) or rough.llf > leader - margin
+        ):
             polished.append(replace(rough, llf=model.llf(rough.coefficients, rule or FINE)))
     return ranked(polished)
 

@@ -189,7 +189,6 @@ class TruncatedSkewLaplace(Inefficiency):
 
     name = "tslaplace"
     special_cases = {"exponential": (math.inf,)}
-    fast = True
     parameters = (_shape((0.7, 4, 25), (1e-4, 1e5), merges=None),)
 
     def logpdf(self, x: Array, k: Array) -> Array:

@@ -162,8 +162,15 @@ def _score(family: Marginal, shapes: tuple[float, ...], x: Array) -> Array:
 
 @lru_cache(maxsize=32)
 def _table(function: Callable[..., Array], family: Marginal, shapes: tuple[float, ...]) -> Table:
-    low, high, cells = (-1.6, 1.9, 220) if function is _quantile_index else (-4.5, 4.5, 260)
-    return Table(lambda y: function(family, shapes, np.sinh(y))[:, None], low, high, cells, 1e-9)
+    def column(y: Array) -> Array:
+        return function(family, shapes, np.sinh(y))[:, None]
+
+    if function is _score:
+        return Table(column, -4.5, 4.5, 260, 1e-9)
+    if family.support[0] != 0:
+        return Table(column, -1.6, 1.9, 220, 1e-9)
+    # Only the absolute error of u matters, so its log needs fewer digits where u is small.
+    return Table(column, -1.6, 1.9, 220, 1e-9, leeway=lambda log_u: np.exp(1 - log_u).clip(1, 1e6))
 
 
 def _look_up(table: Table, x: Array) -> Array:

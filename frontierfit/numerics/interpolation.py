@@ -17,12 +17,16 @@ _CHUNK = 8192
 _STENCILS = np.tile(_OFFSETS + 1, _CHUNK)
 
 
+def _for_large_values(values: Array) -> Array:
+    return np.maximum(1, np.abs(values) / 30)
+
+
 class Table:
     """Piecewise quintic interpolation of `function` on `cells` equal cells.
 
     `function` maps points to an array with one row for each. A cell is trusted if the error that
-    its sixth differences imply, in the first `checked` columns, is within `tolerance`. Elsewhere,
-    and outside the table, the function itself is called.
+    its sixth differences imply, in the first `checked` columns, is within `tolerance` times the
+    `leeway` for its values. Elsewhere, and outside the table, the function itself is called.
     """
 
     def __init__(
@@ -33,13 +37,14 @@ class Table:
         cells: int,
         tolerance: float,
         checked: int = 1,
+        leeway: Callable[[Array], Array] = _for_large_values,
     ) -> None:
         self.function, self.low, self.cells = function, low, cells
         self.width = max(high - low, 1e-6) / (cells - 1e-6)
         self.values = function(low + self.width * np.arange(-3.0, cells + 4))
         error = np.zeros(cells + 1)
         for column in self.values.T[:checked]:
-            size = np.maximum(1, np.abs(column[3:-3]) / 30)
+            size = leeway(column[3:-3])
             error = np.maximum(error, np.abs(np.convolve(column, _DIFFERENCE, "valid")) / size)
         trusted = np.maximum(error[:-1], error[1:]) * _ERROR_FACTOR <= tolerance
         self.trusted = bool(trusted.all())

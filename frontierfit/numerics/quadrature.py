@@ -150,6 +150,7 @@ class _Windows:
     def __init__(self, count: int, pieces: int) -> None:
         self.low, self.high = np.empty((2, count, pieces, 1))
         self.sizes = np.zeros(count, dtype=int)
+        self.needs_cuts = pieces > 1
 
     def keep(self, which: Array, grid: Grid) -> None:
         if grid.pieces == self.low.shape[1]:
@@ -188,10 +189,11 @@ def integrate(
     reach = np.full((1, 1, 1), np.sqrt(2 * precision.depth) + 0.2)
     size = int(np.clip(_SMALL / (2 * count * cost), precision.nodes, 2 * precision.nodes))
     scan = Grid(-reach, reach + 0.8, size)
-    first = scan.cut_at(cuts(np.arange(count))) if kinked and cuts else scan
     memory = {} if precision.memory is None else precision.memory
     windows = memory.get(count)
-    if windows is not None and windows.sizes.all():
+    kinked = kinked or (windows is not None and windows.needs_cuts)
+    first = scan.cut_at(cuts(np.arange(count))) if kinked and cuts else scan
+    if windows is not None and windows.low.shape[1] == first.pieces and windows.sizes.all():
         pending = [(which, grid, 0) for which, grid in windows.grids(first)]
     else:
         pending = [(np.arange(count), first, 0)]
@@ -226,7 +228,7 @@ def integrate(
         which = which[unsettled]
         if cuts and grid.ends is None and grid.size > _MOST_UNCUT:
             grid = scan.cut_at(cuts(which))
-            windows.sizes[which] = 0
+            windows.sizes[which], windows.needs_cuts = 0, len(which) > 0.1 * count
         pending.append((which, grid, rounds + 1))
 
 
