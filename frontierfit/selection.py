@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.api import Job, fit, fit_system, prepare
+from frontierfit.api import fit, fit_system
 from frontierfit.design import caller_scope
 from frontierfit.errors import ConvergenceError, FrontierError, unknown
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare, point_scores
 from frontierfit.numerics.special import quiet
+from frontierfit.options import Job, prepare
 from frontierfit.result import Result
 
 #: The options for which a list means a choice.

@@ -6,7 +6,17 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = [
     *("errors", "parameters", "numerics", "families", "assembly", "design", "models", "estimation"),
-    *("results", "inference", "reports", "result", "api", "selection", "datasets", "testing"),
+    *(
+        "results",
+        "inference",
+        "reports",
+        "result",
+        "options",
+        "api",
+        "selection",
+        "datasets",
+        "testing",
+    ),
     *("public", "__init__", "cli", "__main__"),
 ]
 

@@ -141,6 +141,7 @@ DESIGNS = {
     "classical_tests": (classical_tests, 500),
     "copula_tests": (copula_tests, 200),
     "exogeneity_test": (exogeneity_test, 200),
+    "bootstrap_truncnormal": (partial(bootstrap_test, inefficiency="truncnormal"), 500),
     "bootstrap_fgm": (partial(bootstrap_test, copula="fgm"), 200),
 }
 

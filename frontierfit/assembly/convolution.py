@@ -117,7 +117,7 @@ class Integrand:
 def batches(
     law: Law, rows: Rows, rule: Rule, integrand: type[Integrand] = Integrand, even: bool = False
 ) -> Iterator[Batch[Integrand]]:
-    """Integrate over u for every unit. `even` asks for the evenly spaced nodes that quantiles need."""
+    """Integrate over u for every unit. `even` asks for even nodes, which quantiles need."""
     periods = rows.count / rows.units
 
     def build(units: Array, a: Probability) -> Integrand:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from frontierfit.api import prepare
 from frontierfit.assembly.posterior import interval_levels
 from frontierfit.assembly.rules import Laguerre, Simulation
 from frontierfit.cli import outputs
 from frontierfit.design.files import read_with_identifiers
 from frontierfit.errors import FrontierError
+from frontierfit.options import prepare
 
 _READING = ("sep", "decimal", "sheet", "header_row", "encoding")
 

@@ -235,9 +235,7 @@ class Chart:
                 return Slope(-np.inf, np.zeros(len(x)))
             found = model.slope(coefficients, rule, curvature)
             matrix = None if found.curvature is None else jacobian @ found.curvature @ jacobian.T
-            return Slope(
-                found.value + model.llf_shift, jacobian @ found.gradient, matrix, found.exact
-            )
+            return Slope(found.value, jacobian @ found.gradient, matrix, found.exact)
 
         return slope
 

@@ -14,7 +14,7 @@ from frontierfit.numerics.maximise import Ending, Objective, climb
 from frontierfit.parameters import Array
 
 _ON_BOUND = 1e-6
-#: How far a shape can be from its ordinary value, on the link's scale, and still have a clear slope.
+#: How far a shape can be from its ordinary value, on the link's scale, and keep a clear slope.
 _PLATEAU = 4.5
 
 
@@ -143,7 +143,7 @@ class Maximum:
     def draws_in(self, x: Array, llf: float) -> bool:
         """Whether a climb that has come to `x` will end here, or at this kind of limit."""
         if "sigma_v" in self.degenerate and self.sides.get("sigma_v") == 0:
-            # A regular maximum needs more rows within reach of the noise than the frontier has terms.
+            # A regular maximum has more rows within the noise's reach than the frontier has terms.
             model, (spread_u, spread_v) = self.chart.model, self.chart.spreads(x)
             return spread_v < spread_u * min(
                 0.05, len(model.blocks["e"].names) / model.layout.count

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement, pairwise
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,21 +11,13 @@ from frontierfit.assembly.convolution import Evaluation, Rule, convolve
 from frontierfit.assembly.law import SCALE, Law, Rows
 from frontierfit.assembly.rules import Laguerre
 from frontierfit.models.blocks import SCALING, TIME, Block, plain_block
+from frontierfit.models.chain import Chain
 from frontierfit.models.time_effects import TimeEffect
 from frontierfit.numerics.maximise import Slope
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.parameters import Array
 
 _CHUNK = 5_000
-
-
-class Chain(NamedTuple):
-    """How the law's values (logs, for scales) move with the blocks' indices."""
-
-    #: (block, value, derivative)
-    slopes: list[tuple[str, str, Array]]
-    #: (block, block, value, second derivative)
-    bends: list[tuple[str, str, str, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +102,7 @@ class Model:
         return self._chain(coefficients)[0]
 
     def _chain(self, coefficients: Array) -> tuple[Rows, Chain]:
-        values, chain = {}, Chain([], [])
+        values, chain = {}, Chain(self.blocks, self.slices, self.layout, self.weights)
         log_factor = 0.0
         for key, block in self.blocks.items():
             index, parameter = block.index(coefficients[self.slices[key]]), block.parameter
@@ -151,12 +142,19 @@ class Model:
         else:
             rule = replace(rule, unit=self.unit) if isinstance(rule, Laguerre) else rule
             found = convolve(self.law, rows, rule, derivatives)
-        if self.priced:
-            # The Jacobian from the errors to the inputs is the returns to scale.
-            returns = self.blocks["e"].report(coefficients[self.slices["e"]])[1:].sum()
-            found.log = found.log + np.log(abs(returns))
-            found.first["returns"] = 1 / returns
+        found.log = found.log + self._log_jacobian(coefficients)[0] if self.priced else found.log
         return found, chain
+
+    def _log_jacobian(self, coefficients: Array) -> tuple[Array, Array]:
+        """The log of the returns to scale, which turn errors into inputs, and its slope."""
+        frontier, part = self.blocks["e"], self.slices["e"]
+        returns, slope = frontier.report(coefficients[part])[1:].sum(), np.zeros(len(coefficients))
+        slope[part] = frontier.report_slope(coefficients[part])[1:].sum(axis=0) / returns
+        return np.log(abs(returns)), slope
+
+    def _scores(self, coefficients: Array, found: Evaluation, chain: Chain) -> Array:
+        scores = chain.scores(found.first)
+        return scores + self._log_jacobian(coefficients)[1][:, None] if self.priced else scores
 
     @cached_property
     def _log_unit(self) -> float:
@@ -172,98 +170,36 @@ class Model:
         return float(logs.sum() if self.weights is None else self.weights @ logs)
 
     @cached_property
-    def llf_shift(self) -> float:
-        """The log-likelihood in the user's units, less the value that `slope` gives."""
-        return -self._log_unit * (
-            self.layout.count if self.weights is None else np.sum(self.weights * self.layout.sizes)
-        )
+    def _weighted_rows(self) -> float:
+        layout = self.layout
+        return layout.count if self.weights is None else float(np.sum(self.weights * layout.sizes))
 
     def scores(self, coefficients: Array, rule: Rule) -> Array:
         """The gradient of each unit's log-likelihood, (coefficients, units), unweighted."""
         parts = ((part, *part._evaluate(coefficients, rule, True)) for part in self._parts(rule))
-        return np.hstack([part._spread(found.first, chain) for part, found, chain in parts])
+        return np.hstack([part._scores(coefficients, found, chain) for part, found, chain in parts])
 
     def slope(self, coefficients: Array, rule: Rule, curvature: bool) -> Slope:
         """The log-likelihood, its gradient, and the curvature or the scores' outer product."""
         size, exact = len(coefficients), self.is_closed(rule)
         total = Slope(
-            0.0, np.zeros(size), np.zeros((size, size)) if exact or curvature else None, exact
+            -self._log_unit * self._weighted_rows,
+            np.zeros(size),
+            np.zeros((size, size)) if exact or curvature else None,
+            exact,
         )
         for part in self._parts(rule):
             found, chain = part._evaluate(coefficients, rule, True)
-            total.value += float(part._weigh(found.log).sum())
-            for key, pull in part._by_block(found.first, chain).items():
-                total.gradient[self.slices[key]] += part.blocks[key].basis @ part._weigh(
-                    pull, rows=True
-                )
-            if self.priced:
-                total.gradient[self.slices["e"]] += (
-                    self._returns_slope(found.first) * part._total_weight
-                )
+            total.value += float(chain.weigh(found.log).sum())
+            total.gradient += chain.gradient(found.first)
             if exact:
-                total.curvature -= part._hessian(found, chain)
+                total.curvature -= chain.hessian(found)
             elif curvature:
-                scores = part._spread(found.first, chain)
-                total.curvature += part._weigh(scores) @ scores.T
+                scores = part._scores(coefficients, found, chain)
+                total.curvature += chain.weigh(scores) @ scores.T
+        if self.priced:
+            total.gradient += self._weighted_rows * self._log_jacobian(coefficients)[1]
         return total
-
-    @property
-    def _total_weight(self) -> float:
-        return self.layout.units if self.weights is None else self.weights.sum()
-
-    def _returns_slope(self, first: dict[str, Array]) -> Array:
-        return first["returns"] * self.blocks["e"].report_slope(None)[1:].sum(axis=0)
-
-    def _weigh(self, terms: Array, rows: bool = False) -> Array:
-        if self.weights is None:
-            return terms
-        return terms * (self.layout.spread(self.weights) if rows else self.weights)
-
-    @staticmethod
-    def _by_block(by_value: dict[str, Array], chain: Chain) -> dict[str, Array]:
-        found: dict[str, Array] = {}
-        for key, name, slope in chain.slopes:
-            if name in by_value:
-                pull = _times(by_value[name], slope)
-                found[key] = found[key] + pull if key in found else pull
-        return found
-
-    def _spread(self, by_value: dict[str, Array], chain: Chain) -> Array:
-        """Derivatives in the law's values, as each unit's derivatives in the coefficients."""
-        spread = np.zeros((len(self.names), self.layout.count))
-        for key, pull in self._by_block(by_value, chain).items():
-            np.multiply(self.blocks[key].basis, pull, out=spread[self.slices[key]])
-        if "returns" in by_value:
-            spread[self.slices["e"]] += self._returns_slope(by_value)[:, None]
-        return self.layout.total(spread, axis=1)
-
-    def _hessian(self, found: Evaluation, chain: Chain) -> Array:
-        weights: dict[tuple[str, str], Array] = {}
-
-        def add(pair: tuple[str, str], weight: Array) -> None:
-            weights[pair] = weights[pair] + weight if pair in weights else weight
-
-        for one, other in combinations_with_replacement(chain.slopes, 2):
-            second = found.second.get((one[1], other[1]), found.second.get((other[1], one[1])))
-            if second is not None:
-                twice = 2.0 if one is not other and one[0] == other[0] else 1.0
-                add((one[0], other[0]), _times(second, _times(one[2], _times(other[2], twice))))
-        for one_key, other_key, name, bend in chain.bends:
-            add((one_key, other_key), found.first[name] * bend)
-        hessian = np.zeros((len(self.names),) * 2)
-        for (left, right), weight in weights.items():
-            weight = self._weigh(weight, rows=True)
-            if self.blocks[right].plain and np.size(weight) > 1:
-                part = (self.blocks[left].basis @ weight)[:, None]
-            else:
-                part = (self.blocks[left].basis * weight) @ self.blocks[right].basis.T
-            hessian[self.slices[left], self.slices[right]] += part
-            if left != right:
-                hessian[self.slices[right], self.slices[left]] += part.T
-        for factor in found.factors:
-            spread = self._spread(factor, chain)
-            hessian += self._weigh(spread) @ spread.T
-        return hessian
 
     def _parts(self, rule: Rule) -> list["Model"]:
         """The integral works in chunks of its own. The closed form needs them here."""
@@ -310,8 +246,3 @@ class Model:
         return replace(
             self, blocks=blocks, time_effect=self.time_effect if TIME in blocks else None
         )
-
-
-def _times(array: Array, factor: Array) -> Array:
-    """Most of the chain rule's factors are 1, and are not worth a pass over the rows."""
-    return array if type(factor) is float and factor == 1 else array * factor

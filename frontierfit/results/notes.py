@@ -32,12 +32,7 @@ def on_status(estimate: Estimate, flat: Array) -> Iterator[str]:
     if best.no_inefficiency:
         yield _no_inefficiency(estimate)
     for key, side in best.sides.items():
-        if key == "sigma_u" and side == 0 and not best.no_inefficiency:
-            yield (
-                "sigma_u runs to its boundary at 0 on most rows, so its determinants' coefficients "
-                "rest on a few rows and should not be trusted."
-            )
-        elif key not in best.degenerate and key != "sigma_u":
+        if key not in best.degenerate and not (key == "sigma_u" and best.no_inefficiency):
             yield _on_bound(best, key, side)
     if best.degenerate:
         yield (
@@ -87,6 +82,11 @@ def _no_inefficiency(estimate: Estimate) -> str:
 def _on_bound(found: Maximum, key: str, side: int) -> str:
     parameter = found.chart.law.parameters[key]
     bound = (parameter.lower, parameter.upper)[side]
+    if key == "sigma_u" or (found.chart.model.blocks[key].varies and not parameter.in_units):
+        return (
+            f"{key} runs to its boundary at {bound:g} on most rows, so the coefficients of its "
+            "determinants rest on a few rows and should not be trusted."
+        )
     if parameter.closed[side]:
         return f"{key} is on its boundary at {bound:g}, so it gets no standard error."
     text = (
