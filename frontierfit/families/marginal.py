@@ -167,10 +167,15 @@ def _table(function: Callable[..., Array], family: Marginal, shapes: tuple[float
 
     if function is _score:
         return Table(column, -4.5, 4.5, 260, 1e-9)
-    if family.support[0] != 0:
-        return Table(column, -1.6, 1.9, 220, 1e-9)
     # Only the absolute error of u matters, so its log needs fewer digits where u is small.
-    return Table(column, -1.6, 1.9, 220, 1e-9, leeway=lambda log_u: np.exp(1 - log_u).clip(1, 1e6))
+    of_u = (
+        {"leeway": lambda log_u: np.exp(1 - log_u).clip(1, 1e9)} if family.support[0] == 0 else {}
+    )
+    for cells in (220, 600):
+        table = Table(column, -1.6, 1.9, cells, 1e-9, 1, **of_u)
+        if not table.doubtful(np.linspace(-0.5, 0.7, 40)).any():
+            break
+    return table
 
 
 def _look_up(table: Table, x: Array) -> Array:

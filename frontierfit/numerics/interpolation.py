@@ -1,6 +1,7 @@
 """Tables that stand in for a costly smooth function wherever they are checked to be accurate."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -60,24 +61,34 @@ class Table:
         result = np.empty((len(points), self.values.shape[1]), order="F")
         for start in range(0, len(points), _CHUNK):
             part = slice(start, start + _CHUNK)
-            result[part] = self._weights(points[part]) @ self.values
+            result[part] = self._interpolate(points[part])
         doubtful = self.doubtful(points) if doubtful is None else doubtful
         if doubtful.any():
             result[doubtful] = self.function(points[doubtful])
         return result
 
-    def _weights(self, points: Array) -> sparse.csr_array:
+    def _interpolate(self, points: Array) -> Array:
         place = np.fmin(np.fmax((points - self.low) / self.width, 0), self.cells - 1e-9)
         cell = place.astype(np.int32)
+        if self.values.shape[1] == 1:  # Horner's rule is quicker for one column, weights for many
+            offset, total = place - cell, self._polynomials[-1].take(cell)
+            for coefficients in self._polynomials[-2::-1]:
+                total = total * offset + coefficients.take(cell)
+            return total[:, None]
         powers = np.empty((_ORDER, len(points)))
         powers[0], powers[1] = 1, place - cell
         for order in range(2, _ORDER):
             np.multiply(powers[order - 1], powers[1], out=powers[order])
         columns = np.repeat(cell, _ORDER) + _STENCILS[: _ORDER * len(points)]
         starts = np.arange(0, len(columns) + 1, _ORDER, dtype=np.int32)
-        return sparse.csr_array(
+        weights = sparse.csr_array(
             ((powers.T @ _LAGRANGE).ravel(), columns, starts), (len(points), len(self.values))
         )
+        return weights @ self.values
+
+    @cached_property
+    def _polynomials(self) -> Array:
+        return _LAGRANGE @ self.values[np.arange(self.cells) + 1 + _OFFSETS[:, None], 0]
 
 
 def tabulate(
