@@ -7,8 +7,8 @@ from scipy import special
 
 from frontierfit.estimation.chart import LARGEST_SPREAD, LEAST_V, Chart
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.explore import is_sketched
 from frontierfit.estimation.maxima import Climber, Maximum, standard_error
-from frontierfit.estimation.search import is_sketched
 from frontierfit.estimation.starts import with_spreads
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array, Link
