@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from textbook import FORMULA
@@ -8,7 +8,10 @@ from textbook import FORMULA
 import frontierfit as ff
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
-quick = settings(max_examples=6, derandomize=True, deadline=None, database=None)
+# Shrinking a failure would take thousands of fits.
+quick = settings(
+    max_examples=6, derandomize=True, deadline=None, database=None, phases=[Phase.generate]
+)
 samples = st.builds(ff.datasets.farms, st.integers(40, 150), st.integers(0, 1000))
 powers = st.integers(-9, 9).map(lambda power: 10.0**power)
 families = st.fixed_dictionaries(

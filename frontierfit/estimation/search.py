@@ -9,7 +9,7 @@ from frontierfit.assembly.convolution import Rule
 from frontierfit.assembly.structures import JointNormalStructure
 from frontierfit.errors import ConvergenceError
 from frontierfit.estimation import limits
-from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.chart import LEAST_V, Chart
 from frontierfit.estimation.curvature import curvature_at
 from frontierfit.estimation.explore import SKETCH, Explorer, Look, is_sketched, ranked
 from frontierfit.estimation.maxima import Climber, Maximum
@@ -30,11 +30,13 @@ def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
 def polish(climber: Climber, found: Maximum, known: Sequence[Maximum] = ()) -> Maximum | None:
     """Climb on from a rough maximum. A limit is left only if that gains."""
     chart = climber.chart
-    hold = ~found.free & (np.diag(found.curvature) < 1e-3)
+    x, hold = found.x, ~found.free & (np.diag(found.curvature) < 1e-3)
     reuse = None if is_sketched(chart.model) else found.curvature
-    top = climber.climb(found.x, hold, 15 if found.degenerate else 100, reuse, known)
-    if top is not None and found.degenerate and not top.degenerate:
-        top = climber.climb(top.x)
+    if found.sides.get("sigma_v") == 0:
+        # The climb to no noise never ends. Holding it at a set value gives a definite point.
+        x, reuse = chart.place(x, sigma_v=5 * LEAST_V), None
+        hold[chart.levels["sigma_v"]] = True
+    top = climber.climb(x, hold, 200, reuse, known)
     return top and climber.settle(top)
 
 

@@ -150,7 +150,7 @@ def test_elasticities_are_the_frontiers_slopes_in_logs(right):
 
 def test_cobb_douglas_elasticities_are_its_coefficients():
     result = ff.fit(FORMULA, FIRMS)
-    errors = [*result.std_errors[1:3], np.sqrt(result.cov.iloc[1:3, 1:3].sum(axis=None))]
+    errors = [*result.std_errors[1:3], np.sqrt(result.cov.to_numpy()[1:3, 1:3].sum())]
     assert_allclose(result.elasticities(average=True)["std_error"], errors, rtol=1e-6)
 
 
