@@ -91,6 +91,7 @@ def rejects(**tests: ff.HypothesisTest) -> dict[str, float]:
 
 def classical_tests(seed: int) -> dict[str, float]:
     data = cross_section(seed, 200, {}, sigma_u=0.4, sigma_v=0.2)
+    shaped = ff.fit(FORMULA, data, inefficiency="truncnormal")
     small, large = ff.fit(FORMULA, data), ff.fit(f"{FORMULA} + x3", data)
     # Each of these two leaves out one of two equally important inputs.
     even = data.assign(log_y=data["log_y"] + 0.2 * data["log_x2"])
@@ -100,9 +101,8 @@ def classical_tests(seed: int) -> dict[str, float]:
             wald=small.wald("log_x1 + log_x2 = 0.8"),
             wald_robust=ff.fit(FORMULA, data, vcov="robust").wald("log_x1 + log_x2 = 0.8"),
             lr_coefficient=ff.lrtest(small, large, replications=19),
-            lr_truncnormal=ff.lrtest(
-                small, ff.fit(FORMULA, data, inefficiency="truncnormal"), replications=19
-            ),
+            lr_truncnormal=ff.lrtest(small, shaped, replications=19, seed=seed),
+            lr_truncnormal_chi_square=ff.lrtest(small, shaped, method="asymptotic"),
             lr_no_inefficiency=ff.lrtest(efficient),
             vuong=ff.vuong(ff.fit("log_y ~ log_x1", even), ff.fit("log_y ~ log_x2", even)),
         )

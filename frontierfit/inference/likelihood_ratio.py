@@ -42,8 +42,8 @@ def lrtest(
 
     The null distribution is the chi-square for ordinary restrictions, and an even mixture of two
     where one parameter is restricted to its bound. Otherwise it comes from a parametric bootstrap:
-    for several bounds, for a limit at infinity, and for a parameter that is not identified under
-    the null, such as theta when sigma_u = 0.
+    for several bounds, for a limit at infinity, for a shape of u, and for a parameter that is not
+    identified under the null, such as theta when sigma_u = 0.
 
     Parameters
     ----------

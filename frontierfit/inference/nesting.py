@@ -107,7 +107,8 @@ def _is_regular(large: Estimate, key: str, value: float) -> bool:
     law = large.model.law
     # The score vanishes at a joint normal's theta = 0, and at a skew-normal's alpha = 0.
     symmetric = law.structure is JointNormalStructure or key in law.noise.shapes
-    return not (symmetric and value == 0)
+    # A shape of u is barely identified, and the chi-square then rejects far too often.
+    return key not in law.shapes and not (symmetric and value == 0)
 
 
 def _special_case(inner: Family, outer: Family) -> dict[str, float]:

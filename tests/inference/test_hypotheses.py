@@ -45,12 +45,11 @@ def test_wald_refuses(text, result):
     ("small", "large", "df"),
     [
         ({"fixed": {"log_x1": 0.5, "log_x2": 0.3}}, {}, 2),
-        ({}, {"inefficiency": "truncnormal"}, 1),
+        ({"noise": "logistic"}, {"noise": "genlogistic"}, 1),
         ({}, {"determinants": {"sigma_u": "~ distance + log_x1"}}, 2),
         ({}, {"scaling": "~ distance"}, 1),
         ({"panel": PANEL}, {"panel": PANEL, "time_effect": "decay"}, 1),
         ({"panel": PANEL, "time_effect": "decay"}, {"panel": PANEL, "time_effect": "quadratic"}, 1),
-        ({"inefficiency": "exponential"}, {"inefficiency": "gamma"}, 1),
     ],
 )
 def test_ordinary_restrictions_are_chi_square(small, large, df):
@@ -81,6 +80,14 @@ def test_an_unidentified_theta_calls_for_the_bootstrap(result):
         test = ff.lrtest(*models, replications=4)
         assert test.distribution == "parametric bootstrap, 4 replications, 0 failed"
         assert test.pvalue in (0.2, 0.4, 0.6, 0.8, 1.0)
+
+
+@pytest.mark.parametrize("names", [("halfnormal", "truncnormal"), ("exponential", "gamma")])
+def test_a_shape_of_u_calls_for_the_bootstrap(names):
+    small, large = (ff.fit(FORMULA, FIRMS, inefficiency=name) for name in names)
+    assert "bootstrap" in ff.lrtest(small, large, replications=2).distribution
+    forced = ff.lrtest(small, large, method="asymptotic")
+    assert forced.pvalue == pytest.approx(stats.chi2.sf(2 * (large.llf - small.llf), 1))
 
 
 def test_the_bootstrap_agrees_with_the_chi_square(result):
