@@ -75,10 +75,14 @@ def system_scores(rows, seed):
     return clock(ff.fit_system("y ~ x1 + x2 + x3", frame, prices=prices).efficiency)
 
 
-def bootstrap(workers, **options):
-    return lambda replications, seed: clock(
-        fitted(500, seed, options).bootstrap, replications, n_jobs=workers
-    )
+def bootstrap(workers, started=False, **options):
+    def trial(replications, seed):
+        result = fitted(500, seed, options)
+        if started:
+            result.bootstrap(50, n_jobs=workers)
+        return clock(result.bootstrap, replications, n_jobs=workers)
+
+    return trial
 
 
 def select(rows, seed):

@@ -30,7 +30,7 @@ A time is the median over up to {SEEDS} seeds (in brackets), after the imports. 
 under a second is not counted. A fit includes its standard errors; other calls exclude the fit.
 Memory is the peak of the whole process, with Python, the data and any fit, but without workers.
 "A few seconds" is taken as {FEW_SECONDS}. "Linear" means that time and memory grow at most {SLACK}
-times as much as the size. Two workers' time includes starting them."""
+times as much as the size. Unless it says so, two workers' time includes starting them."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,17 @@ GROUPS = {
     "copulas": families("copula", SHAPES["copula"]),
     "noises": families("noise", registered("noise")),
     "inefficiencies": families("inefficiency", registered("inefficiency")),
+    "combinations": [
+        Case(
+            ", ".join(f"`{name}`" for name in names),
+            calls.fit(**dict(zip(("copula", "noise", "inefficiency"), names, strict=True))),
+        )
+        for names in (
+            ("gaussian", "studentt", "truncnormal"),
+            ("gumbel", "laplace", "weibull"),
+            ("clayton", "skewnormal", "gamma"),
+        )
+    ],
     "plugins": [
         Case("bare copula", calls.fit({"copula": "fgm"}, copula=bare.BareFGM())),
         Case("bare noise", calls.fit({"noise": "logistic"}, noise=bare.BareLogistic())),
@@ -116,6 +127,13 @@ GROUPS = {
     ],
     "bootstraps": [
         *bootstraps("the classical model", 999, 3),
+        Case(
+            "the same on two workers that are already running",
+            calls.bootstrap(2, started=True),
+            (999,),
+            "replications",
+            None,
+        ),
         *bootstraps("Frank, generalised logistic", 199, 60, **FRANK),
     ],
     "plots": [

@@ -128,7 +128,7 @@ def bootstrap_test(seed: int, **families: str) -> dict[str, float]:
 def exogeneity_test(seed: int) -> dict[str, float]:
     data = ff.datasets.endogenous(300, seed, theta=(0, 0), correlation=0)
     result = ff.fit_system("y ~ x1 + x2", data, equations=["x1 ~ z1", "x2 ~ z2"])
-    return rejects(exogeneity=result.exogeneity_test())
+    return rejects(exogeneity=result.exogeneity_test(replications=19, seed=seed))
 
 
 DESIGNS = {

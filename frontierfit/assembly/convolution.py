@@ -79,14 +79,14 @@ class Integrand:
     def derivatives(self, shares: Array) -> dict[str, Array]:
         """The derivatives of the log integral, given each node's share of it."""
         law, values, shares = self.law, self.rows.values, self.by_row(shares)
-        counted = np.abs(shares) > 1e-30
+        counted, ones = np.abs(shares) > 1e-30, np.ones((shares.shape[1], 1))
 
         def weighted(change: Array) -> Array:
             # A node that does not count may hold the difference of two infinities.
             return np.where(counted, shares * change, 0)
 
         def total(by_node: Array) -> Array:
-            return by_node.sum(axis=1, keepdims=True)
+            return by_node @ ones  # much quicker than a sum along short rows
 
         found = {}
         for place, term in enumerate(self.terms):

@@ -7,6 +7,7 @@ import numpy as np
 from frontierfit.estimation import starts
 from frontierfit.estimation.chart import Chart
 from frontierfit.estimation.maxima import Climber, Maximum
+from frontierfit.estimation.trails import Trails
 from frontierfit.models.model import Model
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
@@ -76,7 +77,7 @@ class Explorer:
 
     def explore(self, model: Model, looks: Sequence[Look] = ()) -> list[Maximum]:
         chart = Chart(model, self.fixed)
-        climber = rough_climber(chart)
+        climber = rough_climber(chart, final=bool(looks))
         points: list[Array] = []
         for nested in starts.simpler(model):
             maxima = self._nested(nested)
@@ -86,8 +87,10 @@ class Explorer:
             for rank, source in enumerate(regular[:3] or maxima[:1]):
                 points += starts.around(chart, source, rank == 0)
         found: list[Maximum] = []
-        for x in points or starts.from_moments(chart):
-            top = climber.climb(starts.widened(climber, x), steps=80, known=found)
+        points = points or list(starts.from_moments(chart))
+        trails = Trails(len(chart.names)) if len(points) > 1 else None
+        for x in points:
+            top = climber.climb(starts.widened(climber, x), steps=80, known=found, trails=trails)
             if top is not None:
                 found.append(climber.settle(top))
         for look in looks if found else ():
@@ -101,10 +104,12 @@ def is_sketched(model: Model) -> bool:
     return model.layout.units > 1.5 * SKETCH
 
 
-def rough_climber(chart: Chart) -> Climber:
+def rough_climber(chart: Chart, final: bool = True) -> Climber:
+    """A closed form is never polished, so it is climbed exactly unless it only gives starts."""
     model = chart.model
     if not is_sketched(model):
-        return Climber(chart, chart.objective(ROUGH), 1e-9 if model.is_closed(ROUGH) else 2e-4)
+        tolerance = 2e-4 if not model.is_closed(ROUGH) else 1e-9 if final else 1e-5
+        return Climber(chart, chart.objective(ROUGH), tolerance)
     # The sketch would overfit the slopes, and least squares already has them nearly right.
     held = chart.mask(*(arm.residual for arm in model.law.arms))
     held[list(chart.levels.values())] = False

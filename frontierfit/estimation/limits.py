@@ -19,7 +19,10 @@ def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]
         return
     if chart.model.is_closed(ROUGH) and standard_error(best, "sigma_u") < _SHARP:
         return
-    empty = climber.climb(without_u(chart, chart.place(drawn_back(best, chart), sigma_v=1.0)))
+    x = chart.place(drawn_back(best, chart), sigma_v=1.0)
+    if not chart.law.noise.shapes:  # least squares is then the answer, or close to it
+        x[chart.mask("e")] = 0
+    empty = climber.climb(without_u(chart, x))
     if empty is None or (empty.llf < best.llf - 2 and not best.degenerate):
         return
     empty = climber.settle(empty)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from frontierfit.estimation.chart import LEAST_V, Chart
+from frontierfit.estimation.trails import Trails
 from frontierfit.families.copula import STRONGEST_TAU
 from frontierfit.models.blocks import SCALING, TIME
 from frontierfit.numerics.maximise import Ending, Objective, climb
@@ -223,31 +224,33 @@ class Climber:
         steps: int = 200,
         curvature: Array | None = None,
         known: Sequence[Maximum] = (),
+        trails: Trails | None = None,
     ) -> Maximum | None:
-        """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
+        """The maximum above `x`. None if there is none, or if the climb joins `known` or `trails`.
+
+        A climb that leads to a regular top adds its own way to `trails`.
+        """
         chart, hold = self.chart, self.held | hold
         place = chart.levels.get("sigma_u")
         vanished = place is not None and x[place] < chart.lower[place] + _ON_BOUND
         if vanished and Maximum(chart, x, 0.0, None).no_inefficiency:
             hold = hold | idle_without_u(chart) | chart.mask("sigma_u")
 
+        path: list[tuple[Array, float]] = []
+        joined: list[Maximum] = []
+
         def joins(x: Array, llf: float) -> bool:
-            return any(each.draws_in(x, llf) for each in known)
+            path.append((x, llf))
+            joined.extend(each for each in known if each.draws_in(x, llf))
+            return bool(joined) or (trails is not None and trails.meets(x, llf))
 
         lower, upper = np.where(hold, x, chart.lower), np.where(hold, x, chart.upper)
-        top = climb(
-            self.objective,
-            x,
-            lower,
-            upper,
-            self.tolerance,
-            steps,
-            curvature,
-            joins if known else None,
-        )
-        if top is None:
-            return None
-        return Maximum(chart, top.x, top.value, top.curvature, top.ending)
+        top = climb(self.objective, x, lower, upper, self.tolerance, steps, curvature, joins)
+        found = None if top is None else Maximum(chart, top.x, top.value, top.curvature, top.ending)
+        ends = [found] if found else joined
+        if trails is not None and all(end.ending == "top" and not end.degenerate for end in ends):
+            trails.add(path)
+        return found
 
     def _leave_plateaus(self, found: Maximum) -> Maximum:
         """Far towards a limit the slope is too slight to follow, though it may rise inwards."""

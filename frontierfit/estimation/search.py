@@ -23,7 +23,7 @@ _MARGIN = 2.5
 
 def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
     exact = chart.model.is_closed(rule or FINE)
-    tolerance = (1e-9 if exact else 2e-7) * max(1, chart.model.layout.count / 5000)
+    tolerance = 1e-9 if exact else 2e-7 * max(1, chart.model.layout.count / 5000)
     return Climber(chart, chart.objective(rule or FINE), tolerance)
 
 
@@ -130,7 +130,13 @@ def _polish_the_best(
         if not polished or (
             not rough.degenerate and (leader is None or rough.llf > leader - margin)
         ):
-            if (top := polish(climber, rough, polished)) is not None:
+            # The way down to a limit is slow, and need not be gone twice.
+            ahead = [
+                each
+                for each in maxima
+                if polished and each.degenerate and not each.draws_in(rough.x, rough.llf)
+            ]
+            if (top := polish(climber, rough, polished + ahead)) is not None:
                 polished.append(top)
                 leader = rough.llf if leader is None and not top.degenerate else leader
         elif not estimate_only and (

@@ -31,6 +31,8 @@ class HalfNormal(Inefficiency):
         return Probability.from_logs(log_lower, LOG_2 + special.log_ndtr(-x))
 
     def quantile(self, p: Probability, *shapes: Array) -> Array:
+        if np.min(p.upper, initial=1) > TINY:  # logs cost double, and only the far tail needs them
+            return np.abs(special.ndtri(p.upper / 2))
         return np.abs(special.ndtri_exp(p.log_upper - LOG_2))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from frontierfit.errors import FrontierError
 from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
-from frontierfit.numerics.interpolation import Table
+from frontierfit.numerics.interpolation import Table, for_large_values
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import normal_logpdf, quiet
 from frontierfit.parameters import Array, Link
@@ -165,17 +165,18 @@ def _table(function: Callable[..., Array], family: Marginal, shapes: tuple[float
     def column(y: Array) -> Array:
         return function(family, shapes, np.sinh(y))[:, None]
 
-    if function is _score:
-        return Table(column, -4.5, 4.5, 260, 1e-9)
-    # Only the absolute error of u matters, so its log needs fewer digits where u is small.
-    of_u = (
-        {"leeway": lambda log_u: np.exp(1 - log_u).clip(1, 1e9)} if family.support[0] == 0 else {}
-    )
-    for cells in (220, 600):
-        table = Table(column, -1.6, 1.9, cells, 1e-9, 1, **of_u)
-        if not table.doubtful(np.linspace(-0.5, 0.7, 40)).any():
+    span, sizes = ((-4.5, 4.5), (260, 1300)) if function is _score else ((-1.6, 1.9), (220, 600))
+    leeway = _for_log_u if function is not _score and family.support[0] == 0 else for_large_values
+    for cells in sizes:
+        table = Table(column, *span, cells, 1e-9, leeway=leeway)
+        if table.trusted or not table.doubtful(np.linspace(*span, 40) / 3).any():
             break
     return table
+
+
+def _for_log_u(log_u: Array) -> Array:
+    """Only the absolute error of u matters, so its log needs fewer digits where u is small."""
+    return np.exp(1 - log_u).clip(1, 1e9)
 
 
 def _look_up(table: Table, x: Array) -> Array:

@@ -80,10 +80,11 @@ class SkewNormal(Noise):
 
     def tails(self, x: Array, alpha: Array) -> Probability:
         z, alpha = np.broadcast_arrays(self._unshifted(x, alpha), alpha)
-        wedge = 2 * np.copysign(1, z) * special.owens_t(z, alpha)
-        log_tail = np.array(np.log(np.maximum(special.ndtr(-np.abs(z)) + wedge, TINY)))
-        # On the short side those terms cancel. Their difference is the rest of Owen's integral.
         short, long = alpha * z < -3.5, alpha * z > 8
+        log_tail, middle = np.empty(z.shape), ~(short | long)
+        wedge = 2 * np.copysign(1, z[middle]) * special.owens_t(z[middle], alpha[middle])
+        log_tail[middle] = np.log(np.maximum(special.ndtr(-np.abs(z[middle])) + wedge, TINY))
+        # On the short side those terms cancel. Their difference is the rest of Owen's integral.
         square, slope = z[short] ** 2, alpha[short] ** 2
         points = slope[:, None] + 2 * _LAGUERRE[0] / square[:, None]
         rest = (1 / ((1 + points) * np.sqrt(points))) @ _LAGUERRE[1]

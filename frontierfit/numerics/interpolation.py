@@ -18,7 +18,7 @@ _CHUNK = 8192
 _STENCILS = np.tile(_OFFSETS + 1, _CHUNK)
 
 
-def _for_large_values(values: Array) -> Array:
+def for_large_values(values: Array) -> Array:
     return np.maximum(1, np.abs(values) / 30)
 
 
@@ -38,7 +38,7 @@ class Table:
         cells: int,
         tolerance: float,
         checked: int = 1,
-        leeway: Callable[[Array], Array] = _for_large_values,
+        leeway: Callable[[Array], Array] = for_large_values,
     ) -> None:
         self.function, self.low, self.cells = function, low, cells
         self.width = max(high - low, 1e-6) / (cells - 1e-6)

@@ -4,6 +4,7 @@ SciPy's bounded optimisers can neither start from a known curvature nor use an e
 likelihoods offer both.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +18,8 @@ from frontierfit.parameters import Array
 #: A predicted gain above this is far from the top.
 _FAR = 0.05
 _PATIENCE = 8
-#: A true Newton step shorter than this misses the top by about its square, and needs no check.
-_LAST_STEP = 3e-4
+#: A step shorter than this ends about where the quadratic model says.
+_SHORT = 0.15
 
 
 #: A climb stalls where it gains no more without a zero slope: on a kink, or in rounding error.
@@ -78,11 +79,14 @@ def climb(
         step = _newton_step(here.gradient, curvature, lower - x, upper - x)
         gain = 0.5 * here.gradient @ step
         length = np.abs(step).max(initial=0)
-        if here.exact and length < _LAST_STEP and gain < _FAR:
+        # A true Newton step misses the top by about its square, so the last needs no check.
+        if here.exact and length * length < 100 * tolerance and gain < _FAR:
             return Summit(np.clip(x + step, lower, upper), here.value + gain, curvature, "top")
         if gain < tolerance:
             ending = "top"
             break
+        if abandon is not None and length < _SHORT and abandon(x + step, here.value + gain):
+            return None
         if length > radius:
             step = _damped_step(here.gradient, curvature, lower - x, upper - x, radius)
         # Far from the top the curvature changes faster than secants can follow it.
@@ -119,7 +123,7 @@ def climb(
 
 def _finite(slope: Slope) -> bool:
     total = slope.value + slope.gradient.sum()
-    return bool(np.isfinite(total if slope.curvature is None else total + slope.curvature.sum()))
+    return math.isfinite(total if slope.curvature is None else total + slope.curvature.sum())
 
 
 def _line_search(
@@ -156,16 +160,16 @@ def _line_search(
 
 def _newton_step(gradient: Array, curvature: Array, below: Array, above: Array) -> Array:
     """The quadratic model's best step between `below` and `above`, fixing one bound at a time."""
-    free = ~(((below > -1e-12) & (gradient <= 0)) | ((above < 1e-12) & (gradient >= 0)))
+    free = np.where(gradient > 0, above, -below) > 1e-12
     step = np.zeros(len(gradient))
-    for _ in range(np.count_nonzero(free)):
-        if free.all():
+    for count in range(np.count_nonzero(free), 0, -1):
+        if count == len(step):
             change = _solve(curvature, gradient)
         else:
             change = np.zeros(len(step))
             change[free] = _solve(curvature[free][:, free], (gradient - curvature @ step)[free])
         trial = step + change
-        if ((trial >= below - 1e-12) & (trial <= above + 1e-12)).all():
+        if not np.count_nonzero(np.maximum(below - trial, trial - above) > 1e-12):
             return trial
         room = np.where(change != 0, (np.where(change > 0, above, below) - step) / change, np.inf)
         blocked = room.argmin()
