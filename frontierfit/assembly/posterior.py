@@ -80,8 +80,8 @@ def _mode(law: Law, rows: Rows, batch: Batch[Integrand]) -> Array:
 
 def interval_levels(level: float) -> Array:
     """The probabilities at the two ends of a central interval."""
-    if not 0 < level < 1:
-        raise FrontierError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+    if not (isinstance(level, float | np.floating) and 0 < level < 1):
+        raise FrontierError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     return np.array([(1 - level) / 2, (1 + level) / 2])
 
 

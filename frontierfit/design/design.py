@@ -121,10 +121,17 @@ class Design:
         taken to be a log already.
         """
         slopes, layouts = self.slopes(), [self.recipe.layouts[FRONTIER]]
-        return {
-            slope_name(paths): slopes.in_variable(paths, layouts)[0]
-            for paths in slopes.paths(layouts).values()
-        }
+        variables = slopes.paths(layouts)
+        response = self.recipe.parts.response
+        left = slopes.paths_of([response] if response else [])
+        # A response that is divided by an input stands for its other variable.
+        normalised = not left.keys() <= variables.keys()
+        found = {}
+        for variable, paths in variables.items():
+            slope = found[slope_name(paths)] = slopes.in_variable(paths, layouts)[0]
+            if normalised and variable in left:
+                slope[:, -1] -= slopes.of_atom(left[variable], is_logged(paths))
+        return found
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -52,8 +52,11 @@ class Slopes:
 
     def paths(self, layouts: Iterable[Layout]) -> dict[Node, list[tuple[Node, ...]]]:
         """The chains of each variable, in the order in which the variables were typed."""
+        return self.paths_of(atom for layout in layouts for atom in layout.terms.atoms)
+
+    def paths_of(self, atoms: Iterable[Node]) -> dict[Node, list[tuple[Node, ...]]]:
         found: dict[Node, list[tuple[Node, ...]]] = {}
-        for atom in (atom for layout in layouts for atom in layout.terms.atoms):
+        for atom in atoms:
             for path in self._paths(atom):
                 found.setdefault(path[-1], []).append(path)
         return found
@@ -63,8 +66,24 @@ class Slopes:
 
     def in_variable(self, paths: list[tuple[Node, ...]], layouts: list[Layout]) -> list[np.ndarray]:
         """Each layout's slope in the variable, or in its log if it appears under one."""
+        above, below, run = self._both_ways(paths, is_logged(paths))
+        with np.errstate(all="ignore"):
+            return [
+                (self._filled(layout, above) - self._filled(layout, below)) / run[:, None]
+                for layout in layouts
+            ]
+
+    def of_atom(self, paths: list[tuple[Node, ...]], logged: bool) -> np.ndarray:
+        """The slope of the one expression at which these chains start."""
+        above, below, run = self._both_ways(paths, logged)
+        return (as_numbers(above[paths[0][0]]) - as_numbers(below[paths[0][0]])) / run
+
+    def _both_ways(
+        self, paths: list[tuple[Node, ...]], logged: bool
+    ) -> tuple[Atoms, Atoms, np.ndarray]:
+        """The atoms a step up and a step down the variable, and the distance between."""
         values = self.values(paths[0][-1])
-        if is_logged(paths):
+        if logged:
             up, down = values * np.exp(_STEP), values * np.exp(-_STEP)
             run = np.full(len(self.kept), 2 * _STEP)
         else:
@@ -77,12 +96,7 @@ class Slopes:
             up, down = values + step, values - step
             with np.errstate(invalid="ignore"):  # a gap that the formula fills has no slope
                 run = np.nan_to_num((up - down)[self.kept], nan=1.0)
-        above, below = self._moved(paths, up), self._moved(paths, down)
-        with np.errstate(all="ignore"):
-            return [
-                (self._filled(layout, above) - self._filled(layout, below)) / run[:, None]
-                for layout in layouts
-            ]
+        return self._moved(paths, up), self._moved(paths, down), run
 
     def _moved(self, paths: list[tuple[Node, ...]], values: np.ndarray) -> Atoms:
         stale = {node for path in paths for node in path}

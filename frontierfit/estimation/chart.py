@@ -65,11 +65,10 @@ class Chart:
         self._linear = block_diag(*self._directions.values()) if self.fixed else None
         directions = self._directions["e"]
         self._lift = self.law.sign * directions @ (model.blocks["e"].mean_basis @ directions)
-        self._location = next((key for key, each in self.law.shapes.items() if each.in_units), None)
-        if self._location and any(
-            name in self.fixed for name in model.blocks[self._location].names
-        ):
-            self.levels.pop(self._location, None)
+        #: The shape of u that is in the units of y, if it has one.
+        self.location = next((key for key, each in self.law.shapes.items() if each.in_units), None)
+        if self.location and any(name in self.fixed for name in model.blocks[self.location].names):
+            self.levels.pop(self.location, None)
         self.lower, self.upper = np.full(start, -np.inf), np.full(start, np.inf)
         for key, place in self.levels.items():
             self.lower[place], self.upper[place] = self._bounds(model.blocks[key])
@@ -138,7 +137,7 @@ class Chart:
         if not self.law.shapes:
             return _without_shapes(self.law.inefficiency)
         shapes = [
-            ratio if key == self._location and ratio is not None else self._shape(key, coefficients)
+            ratio if key == self.location and ratio is not None else self._shape(key, coefficients)
             for key in self.law.shapes
         ]
         return centre_and_spread(self.law.inefficiency, *shapes)
@@ -152,7 +151,7 @@ class Chart:
 
     def _bend(self, points: Array, direction: int) -> Array:
         """Turn rows of straightened coordinates into coefficients (1), or the reverse (-1)."""
-        slices, location, bent = self.model.slices, self._location, points.copy()
+        slices, location, bent = self.model.slices, self.location, points.copy()
         coefficients = bent if direction > 0 else points
         for arm in self.law.arms:
             if arm.shapes and arm.scale in self.levels:
@@ -255,7 +254,7 @@ class Chart:
                     8 if block.varies else np.inf,
                 )
             if key in self.levels:
-                x[self.levels[key]] = index - (0 if key == self._location else block.mean_offset)
+                x[self.levels[key]] = index - (0 if key == self.location else block.mean_offset)
             else:
                 x[self.slices[key]] = (
                     (index - block.mean_offset) * block.mean_basis @ self._directions[key]

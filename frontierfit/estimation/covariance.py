@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -66,9 +67,7 @@ def covariance(estimate: Estimate, kind: str) -> Covariance:
     unsure = np.square(to_params @ vectors[:, flat]).sum(axis=1) / _FLAT > np.square(root).sum(
         axis=1
     )
-    held = set(chart.fixed) | {
-        name for name, free in zip(chart.names, best.free, strict=True) if not free
-    }
+    held = {*chart.fixed, *best.on_bound, *compress(chart.names, best.unidentified)}
     is_held = np.array([name in held for name in model.names])
     # Where determinants' common level is on a bound, only their intercept shows it.
     return Covariance(np.where(is_held[:, None], 0, root), is_held | unsure, unsure & ~is_held)

@@ -5,6 +5,7 @@ from scipy.linalg import block_diag
 
 from frontierfit.estimation.maxima import Maximum
 from frontierfit.numerics.maximise import Objective
+from frontierfit.numerics.quadrature import FINE
 from frontierfit.parameters import Array
 
 #: Across kinks only a wide step measures the mean curvature. This is in spreads of the error.
@@ -46,4 +47,24 @@ def curvature_at(found: Maximum, objective: Objective) -> Array:
     measured = np.nan_to_num(axes.T @ changes)
     trust = np.r_[np.ones(narrow.sum()), np.full(wide.sum(), 1e-9)]
     measured = (measured * trust + (measured * trust).T) / (trust + trust[:, None])
+    if any(arm.kinked for arm in chart.law.arms) and uneven and _is_saddle(measured):
+        measured = _secant_information(found, axes)
     return axes @ measured @ axes.T + np.diag(np.where(free, 0, np.abs(np.diag(found.curvature))))
+
+
+def _is_saddle(curvature: Array) -> bool:
+    return bool(np.linalg.eigvalsh(curvature).min(initial=0) < -1)
+
+
+def _secant_information(found: Maximum, axes: Array) -> Array:
+    """The outer product of scores that are taken over wide steps, and so span any cusp."""
+    chart, model, places = found.chart, found.chart.model, np.flatnonzero(found.free)
+    lengths = np.where(chart.mask(*(arm.residual for arm in chart.law.arms)), _WIDE, _WIDE / 10)
+    scores = []
+    for place in places:
+        step = lengths[place] * (np.arange(len(found.x)) == place)
+        ends = np.clip([found.x - step, found.x + step], chart.lower, chart.upper)
+        behind, ahead = (model.unit_logs(chart.coefficients(x), FINE) for x in ends)
+        scores.append((ahead - behind) / np.ptp(ends[:, place]))
+    along = axes[places].T @ np.nan_to_num(scores, posinf=0, neginf=0)
+    return (along if model.weights is None else along * model.weights) @ along.T

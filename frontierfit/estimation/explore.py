@@ -7,7 +7,6 @@ import numpy as np
 from frontierfit.estimation import starts
 from frontierfit.estimation.chart import Chart
 from frontierfit.estimation.maxima import Climber, Maximum
-from frontierfit.estimation.trails import Trails
 from frontierfit.models.model import Model
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
@@ -36,7 +35,8 @@ def ranked(maxima: Iterable[Maximum], tolerance: float = 1e-3) -> list[Maximum]:
 def _same(one: Maximum, other: Maximum, tolerance: float) -> bool:
     if bool(one.degenerate) != bool(other.degenerate):
         return False
-    if one.degenerate and "sigma_v" in one.degenerate and one.degenerate == other.degenerate:
+    kinds = {"sigma_v", one.chart.location}  # these limits are flat, or never reached
+    if one.degenerate == other.degenerate and kinds.intersection(one.degenerate):
         return True
     spreads = np.abs(np.subtract(one.chart.spreads(one.x), other.chart.spreads(other.x))).max()
     return (abs(one.llf - other.llf) < tolerance and spreads < 0.05) or other.is_near(
@@ -86,11 +86,11 @@ class Explorer:
             ]
             for rank, source in enumerate(regular[:3] or maxima[:1]):
                 points += starts.around(chart, source, rank == 0)
+        if points and not model.law.dependence:  # a copula's model inherits these maxima
+            points += starts.tilted(chart, points[0])
         found: list[Maximum] = []
-        points = points or list(starts.from_moments(chart))
-        trails = Trails(len(chart.names)) if len(points) > 1 else None
-        for x in points:
-            top = climber.climb(starts.widened(climber, x), steps=80, known=found, trails=trails)
+        for x in {x.tobytes(): x for x in points or starts.from_moments(chart)}.values():
+            top = climber.climb(starts.widened(climber, x), steps=80, known=found)
             if top is not None:
                 found.append(climber.settle(top))
         for look in looks if found else ():
@@ -98,16 +98,17 @@ class Explorer:
         return ranked(found, 20 * climber.tolerance + 1e-4)
 
 
-def is_sketched(model: Model) -> bool:
+def is_sketched(model: Model, final: bool = True) -> bool:
     if model.is_closed(ROUGH):
-        return bool(model.law.shapes) and model.layout.units > 30 * SKETCH
+        one_climb = final and model.tabulated and not model.law.shapes
+        return not one_climb and model.layout.units > 30 * SKETCH
     return model.layout.units > 1.5 * SKETCH
 
 
 def rough_climber(chart: Chart, final: bool = True) -> Climber:
     """A closed form is never polished, so it is climbed exactly unless it only gives starts."""
     model = chart.model
-    if not is_sketched(model):
+    if not is_sketched(model, final):
         tolerance = 2e-4 if not model.is_closed(ROUGH) else 1e-9 if final else 1e-5
         return Climber(chart, chart.objective(ROUGH), tolerance)
     # The sketch would overfit the slopes, and least squares already has them nearly right.

@@ -15,20 +15,22 @@ _SHARP = 1 / 6
 def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """sigma_u = 0 if that is a maximum, and otherwise whatever a climb from beside it finds."""
     chart, best = climber.chart, found[0]
-    if "sigma_u" not in chart.levels or any(each.no_inefficiency for each in found):
+    if "sigma_u" not in chart.levels:
         return
     if chart.model.is_closed(ROUGH) and standard_error(best, "sigma_u") < _SHARP:
         return
-    x = chart.place(drawn_back(best, chart), sigma_v=1.0)
-    if not chart.law.noise.shapes:  # least squares is then the answer, or close to it
-        x[chart.mask("e")] = 0
-    empty = climber.climb(without_u(chart, x))
+    empty = next((each for each in found if each.no_inefficiency), None)
+    if empty is None:
+        x = chart.place(drawn_back(best, chart), sigma_v=1.0)
+        if not chart.law.noise.shapes:  # least squares is then the answer, or close to it
+            x[chart.mask("e")] = 0
+        empty = climber.climb(without_u(chart, x))
     if empty is None or (empty.llf < best.llf - 2 and not best.degenerate):
         return
-    empty = climber.settle(empty)
+    empty, others = climber.settle(empty), [each for each in found if not each.no_inefficiency]
     x = with_spreads(chart, empty.x, 0.16, total=chart.spreads(empty.x)[1])
     tops = [
-        climber.climb(at_tau(chart, x, tau), steps=80, known=found)
+        climber.climb(at_tau(chart, x, tau), steps=80, known=others)
         for tau in ((0.4, -0.4) if chart.law.dependence else (0,))
     ]
     higher = [top for top in tops if top is not None and top.llf > empty.llf + 1e-6]
@@ -36,6 +38,38 @@ def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]
         yield from map(climber.settle, higher)
     elif None not in tops or empty.llf > best.llf:  # a climb that joins another has risen
         yield empty
+
+
+def _untruncated(found: Maximum) -> bool:
+    """Whether u's location has run so high that no row feels the cut at 0."""
+    return found.chart.location in found.degenerate
+
+
+def truncation(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
+    """Where no row feels the cut the likelihood is flat, and a maximum may lie at the edge."""
+    chart, key = climber.chart, climber.chart.location
+    plateau = next(filter(_untruncated, found), None)
+    if plateau is None or key not in chart.levels or not chart.model.blocks[key].varies:
+        return
+    part = chart.model.slices[key]
+    for edge in np.quantile(chart.model.blocks[key].index(plateau.coefficients[part]), [0, 0.2]):
+        coefficients = plateau.coefficients.copy()
+        coefficients[part.start] -= edge
+        x = np.where(chart.mask("e"), plateau.x, chart.locate(coefficients))
+        if (top := climber.climb(x, steps=80)) is not None:
+            yield climber.settle(top)
+
+
+def without_poorer_limits(found: list[Maximum]) -> list[Maximum]:
+    """sigma_u = 0 is no estimate if an untruncated u that differs between rows fits better."""
+    plateau = next(filter(_untruncated, found), None)
+    if plateau is None or plateau.chart.model.tabulated:
+        return found
+    return [
+        each
+        for each in found
+        if each.llf > plateau.llf - 0.01 or not (each.no_inefficiency or each.sole_source)
+    ]
 
 
 def no_noise(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:

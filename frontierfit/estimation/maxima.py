@@ -8,7 +8,6 @@ import numpy as np
 from scipy.linalg import lapack
 
 from frontierfit.estimation.chart import LEAST_V, Chart
-from frontierfit.estimation.trails import Trails
 from frontierfit.families.copula import STRONGEST_TAU
 from frontierfit.models.blocks import SCALING, TIME
 from frontierfit.numerics.maximise import Ending, Objective, climb
@@ -70,6 +69,26 @@ class Maximum:
         return self.sides.get("sigma_u") == 0 and bool(np.max(self._values["sigma_u"]) < 1e-3)
 
     @cached_property
+    def sole_source(self) -> str | None:
+        """The location, if sigma_u has vanished beside it and left u to its determinants alone."""
+        key = self.chart.location
+        if key is None or self.no_inefficiency:
+            return None
+        ratios = self._values[key]
+        return (
+            key
+            if np.min(ratios) < 0 and np.max(ratios) > (0 if key in self.sides else 100)
+            else None
+        )
+
+    @cached_property
+    def on_bound(self) -> list[str]:
+        """The parameters that are reported as on a boundary."""
+        chart = self.chart
+        swapped = self.sole_source if "sigma_u" in chart.levels else None
+        return [chart.names[chart.levels["sigma_u" if k == swapped else k]] for k in self.sides]
+
+    @cached_property
     def unidentified(self) -> Array:
         """The coordinates that have no effect because there is no inefficiency."""
         return idle_without_u(self.chart) & self.no_inefficiency
@@ -97,9 +116,9 @@ class Maximum:
                     key != "sigma_u" and (side == 0 or self._vanishes_in_places(key))
                 )
             else:
-                at_limit = (
-                    side is not None and parameter.degenerate[side]
-                ) or self._at_limit_in_places(key)
+                at_limit = self._at_limit_in_places(key) or (
+                    side is not None and parameter.degenerate[side] and key != self.sole_source
+                )
             if at_limit:
                 found.append(key)
         for arm in law.arms:
@@ -138,7 +157,7 @@ class Maximum:
             self._values[key],
         )
         if block.parameter.in_units:  # u merges with the intercept only if no row is truncated
-            return bool(ends[1] and values.min() > 0.6 * high)
+            return bool(ends[1] and values.min() > 0.4 * high)
         return bool(np.mean((ends[0] & (values <= low)) | (ends[1] & (values >= high))) > 0.05)
 
     def draws_in(self, x: Array, llf: float) -> bool:
@@ -149,6 +168,8 @@ class Maximum:
             return spread_v < spread_u * min(
                 0.05, len(model.blocks["e"].names) / model.layout.count
             )
+        if self.no_inefficiency and self.chart.spreads(x)[0] > 0.1:
+            return False  # the ridge that ends here may well rise the other way
         places = [self.chart.levels[key] for key in self.degenerate if key in self.sides]
         if places and llf < self.llf and np.abs(x - self.x)[places].max() < _ON_BOUND:
             return self.is_near(x, llf, 0.4)
@@ -224,33 +245,20 @@ class Climber:
         steps: int = 200,
         curvature: Array | None = None,
         known: Sequence[Maximum] = (),
-        trails: Trails | None = None,
     ) -> Maximum | None:
-        """The maximum above `x`. None if there is none, or if the climb joins `known` or `trails`.
-
-        A climb that leads to a regular top adds its own way to `trails`.
-        """
+        """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
         chart, hold = self.chart, self.held | hold
         place = chart.levels.get("sigma_u")
         vanished = place is not None and x[place] < chart.lower[place] + _ON_BOUND
         if vanished and Maximum(chart, x, 0.0, None).no_inefficiency:
             hold = hold | idle_without_u(chart) | chart.mask("sigma_u")
 
-        path: list[tuple[Array, float]] = []
-        joined: list[Maximum] = []
-
         def joins(x: Array, llf: float) -> bool:
-            path.append((x, llf))
-            joined.extend(each for each in known if each.draws_in(x, llf))
-            return bool(joined) or (trails is not None and trails.meets(x, llf))
+            return any(each.draws_in(x, llf) for each in known)
 
         lower, upper = np.where(hold, x, chart.lower), np.where(hold, x, chart.upper)
         top = climb(self.objective, x, lower, upper, self.tolerance, steps, curvature, joins)
-        found = None if top is None else Maximum(chart, top.x, top.value, top.curvature, top.ending)
-        ends = [found] if found else joined
-        if trails is not None and all(end.ending == "top" and not end.degenerate for end in ends):
-            trails.add(path)
-        return found
+        return None if top is None else Maximum(chart, top.x, top.value, top.curvature, top.ending)
 
     def _leave_plateaus(self, found: Maximum) -> Maximum:
         """Far towards a limit the slope is too slight to follow, though it may rise inwards."""

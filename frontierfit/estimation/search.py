@@ -19,6 +19,8 @@ from frontierfit.parameters import Array
 
 #: Maxima further than this below the best are listed as the rough search left them.
 _MARGIN = 2.5
+#: To gain less in hundreds of steps is to creep along a flat ridge, towards a supremum.
+_CREEP = 5e-3
 
 
 def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
@@ -81,9 +83,9 @@ def search(
         top = climber.climb(climber.chart.locate(start))
         maxima = [] if top is None else [climber.settle(top)]
     else:
-        looks: list[Look] = [limits.no_inefficiency]
+        looks: list[Look] = [limits.no_inefficiency, limits.truncation]
         looks += [] if estimate_only else [limits.no_noise, limits.perfect_dependence]
-        maxima = Explorer(fixed).explore(model, looks)
+        maxima = limits.without_poorer_limits(Explorer(fixed).explore(model, looks))
     if maxima:
         climber = fine_climber(maxima[0].chart, rule)
         if start is None and (not closed or is_sketched(model)):
@@ -102,20 +104,27 @@ def search(
 def _choose(maxima: list[Maximum], climber: Climber, measure: bool) -> list[Maximum]:
     """Put first the best that survives a closer look: it may prove to be on its way to a limit."""
     checked: list[Maximum] = []
-    while maxima and maxima[0] not in checked:
-        best = maxima.pop(0)
-        if not (best.finished or best.degenerate):
-            best = climber.settle(climber.climb(best.x, steps=400) or best)
-        best = confirm(climber, best) if measure else best
-        if best.finished or best.degenerate:
-            checked.append(best)
-            maxima = ranked([best, *maxima])
-    if not maxima:
-        raise ConvergenceError(
-            "The search found no maximum: the likelihood was still rising when it stopped. "
-            "Simplify the model, or hold a parameter with fixed=."
-        )
-    return [each for each in maxima if each.finished or each.degenerate]
+    while maxima[0] not in checked:
+        best = _finish(climber, maxima.pop(0))
+        checked.append(confirm(climber, best) if measure else best)
+        maxima = ranked([checked[-1], *maxima])
+    return [each for each in maxima if each.finished or each.degenerate or each in checked]
+
+
+def _finish(climber: Climber, found: Maximum) -> Maximum:
+    """Climb on from where the steps ran out."""
+    for _ in range(3):
+        if found.finished or found.degenerate:
+            return found
+        before, found = found, climber.settle(climber.climb(found.x, steps=200) or found)
+        if not found.finished and found.llf < before.llf + _CREEP:
+            found = replace(found, ending="stalled")
+    if found.finished or found.degenerate:
+        return found
+    raise ConvergenceError(
+        "The search found no maximum: the likelihood was still rising when it stopped. "
+        "Simplify the model, or hold a parameter with fixed=."
+    )
 
 
 def _polish_the_best(

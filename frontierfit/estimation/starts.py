@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _DEPENDENCE = (
 )
 #: With periods or equations u is pinned down better, and fewer starts are needed.
 _FEW_TAUS = (0.4, -0.4)
+_MOST_COLUMNS = 3
 
 
 def simpler(model: Model) -> list[Model]:
@@ -193,6 +195,32 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
             starts = parameter.starting_values
             if number < 4:
                 yield chart.place(moved, **{key: starts[(number + 1) % len(starts)]})
+
+
+def tilted(chart: Chart, x: Array) -> Iterator[Array]:
+    """Starts at other shapes of u, and with each block steep along its determinants, both ways.
+
+    Unequal variances can be put down to u or to v, and u can be slight on most rows and large at
+    either end. Each story has a maximum of its own.
+    """
+    model, ordinary = chart.model, ordinary_values(chart)
+    x = chart.place(x, **{key: ordinary[key] for key in chart.law.shapes})
+    for key, parameter in chart.law.shapes.items():
+        for value in parameter.starting_values[1:] if chart.mask(key).any() else ():
+            yield chart.place(with_spreads(chart, x, 1.2), **{key: value})
+    squares = model.layout.values["e"] ** 2
+    for key, block in model.blocks.items():
+        if not (block.varies or key == SCALING or (key == TIME and len(block.names) > 1)):
+            continue
+        places = np.flatnonzero(chart.mask(key))[int(key in chart.levels) :]
+        pull = (chart.freedom(key)[0].T @ (block.basis @ squares))[int(key in chart.levels) :]
+        # Along the regression of the squared residuals, and along the columns that matter most.
+        directions = list(np.eye(len(pull))[np.argsort(-np.abs(pull))[:_MOST_COLUMNS]])
+        directions += [pull / np.linalg.norm(pull)] if len(pull) > 1 and pull.any() else []
+        for direction, sign in product(directions, (1, -1)):
+            moved = with_spreads(chart, x, 0.3 if key in ("sigma_u", SCALING) else 0.8)
+            moved[places] = 1.3 * sign * direction
+            yield moved
 
 
 def drawn_back(source: Maximum, chart: Chart, x: Array | None = None) -> Array:

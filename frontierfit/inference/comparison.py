@@ -1,6 +1,6 @@
 """Several fits of the same data, side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ def labelled(
     results: Mapping[str, Analysis] | Sequence[Analysis] | Analysis,
 ) -> dict[str, Analysis]:
     """Results by label. Those given without labels are numbered."""
-    results = [results] if isinstance(results, Analysis) else results
+    results = results if isinstance(results, Iterable) else [results]
     named = (
         dict(results)
         if isinstance(results, Mapping)

@@ -84,6 +84,12 @@ def lrtest(
     note = ""
     if outer.design.weights is not None or outer.design.cluster is not None:
         note = "A likelihood ratio ignores clusters and sampling weights: see wald."
+    if outer.best.llf < inner.best.llf - 0.01:
+        note = (
+            f"The larger model's estimate is {inner.best.llf - outer.best.llf:.2f} below the "
+            "smaller's, because it is higher only towards a degenerate limit. This test says "
+            f"nothing in favour of the smaller: see the larger's maxima. {note}"
+        ).strip()
     if method == "bootstrap" or (method == "auto" and (found.irregular or len(found.on_bound) > 1)):
         draws = np.array(
             parallel.run(

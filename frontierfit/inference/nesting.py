@@ -115,7 +115,7 @@ def _special_case(inner: Family, outer: Family) -> dict[str, float]:
     if type(inner) is type(outer) and inner.name == outer.name:
         return {}
     if inner.name not in outer.special_cases:
-        raise _refuse(f"{inner.name} is no special case of {outer.name}")
+        raise _refuse(f"{inner.name} is not among the special_cases of {outer.name}")
     return dict(
         zip((each.name for each in outer.parameters), outer.special_cases[inner.name], strict=True)
     )

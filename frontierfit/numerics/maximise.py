@@ -103,7 +103,9 @@ def climb(
             continue
         moved, there, fraction = found
         length = np.abs(moved - x).max()
-        radius = min(max(radius, 2 * length), 3.0) if fraction >= 1 else max(length, radius / 3)
+        # A coordinate on its way to infinity may stride in proportion to how far it has come.
+        most = max(3.0, abs(x[np.abs(step).argmax()]) / 3)
+        radius = min(max(radius, 2 * length), most) if fraction >= 1 else max(length, radius / 3)
         # A stand-in that made the step far too short, as an outlier's score does, is given up.
         guided = guided or fraction > 1
         if there.curvature is not None:

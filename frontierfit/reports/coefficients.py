@@ -21,7 +21,7 @@ def marked_coefficients(result: Analysis) -> pd.DataFrame:
     """`coefficient_table`, with a `mark` that says why a parameter has no standard error."""
     table, chart = result.coefficient_table(), result.estimate.chart
     marks = pd.Series("", table.index).mask(table["std_error"].isna(), "not identified")
-    marks.loc[[chart.names[chart.levels[key]] for key in result.estimate.best.sides]] = "boundary"
+    marks.loc[result.estimate.best.on_bound] = "boundary"
     marks.loc[list(chart.fixed)] = "fixed"
     if has_no_inefficiency(result) and "sigma_u" in table.index:
         table.loc["sigma_u", "estimate"] = 0.0

@@ -56,6 +56,9 @@ def _facts(result: Analysis) -> dict[str, str]:
     design, model, specification = estimate.design, estimate.model, estimate.design.specification
     dropped = len(design.index) - result.nobs
     facts = {"Formula": specification.formula, "Errors": describe(result)}
+    sides = {**specification.determinants, "scaling": specification.scaling}
+    if shown := [f"{name} ~ {side.lstrip('~ ')}" for name, side in sides.items() if side]:
+        facts["Determinants"] = "; ".join(shown)
     if specification.prices or specification.equations:
         facts["Prices" if specification.prices else "Equations"] = ", ".join(
             specification.prices or specification.equations or ()

@@ -180,13 +180,16 @@ class Analysis(Estimates):
                 for name in estimate.model.blocks[key].names
             ]
         )
-        return self._with_errors(
+        table = self._with_errors(
             lambda params: pd.Series(function(params).mean(axis=0), names), used
         )
+        return table.assign(std_error=np.nan) if estimate.best.no_inefficiency else table
 
     @quiet
     def elasticities(self, average: bool = False) -> pd.DataFrame:
         """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
+
+        An input that also divides the response, as in `log(y / labour) ~`, gets that part back.
 
         With `average`, their means and standard errors, and `share_negative`: the share of rows
         that break monotonicity in that input, or for `returns_to_scale` in any input.

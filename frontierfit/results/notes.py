@@ -9,6 +9,7 @@ from frontierfit.design import Design
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.maxima import Maximum
 from frontierfit.models.build import row_order
+from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import EXACT
 from frontierfit.parameters import Array
 from frontierfit.results import systems
@@ -17,6 +18,10 @@ from frontierfit.results.scores import mean_efficiency
 
 #: A maximum this near the estimate is a rival, if its mean efficiency differs by this much.
 _RIVAL_LLF, _RIVAL_EFFICIENCY = 2.0, 0.03
+_REFERENCE_LEVEL = (
+    " If u vanishes in a factor's reference level, choose another with relevel(), and the other"
+    " levels get theirs."
+)
 _LOG_NAME = re.compile(r"log|ln", re.IGNORECASE)
 
 
@@ -46,6 +51,8 @@ def on_status(estimate: Estimate, flat: Array) -> Iterator[str]:
         yield (
             f"The likelihood is flat in {names}: the data do not determine them, and they get no "
             "standard errors."
+            + _REFERENCE_LEVEL
+            * bool(re.search(r"_u\.Intercept, .*\[T\.", names))
         )
 
 
@@ -60,6 +67,12 @@ def _wrong_skew(estimate: Estimate) -> float:
     )
 
 
+def _skew_hides_u(estimate: Estimate) -> bool:
+    """A panel finds u in the differences between firms, and not in the skew."""
+    pooled = estimate.model.starts is None
+    return pooled and estimate.best.no_inefficiency and _wrong_skew(estimate) > 0
+
+
 def _no_inefficiency(estimate: Estimate) -> str:
     best, law = estimate.best, estimate.model.law
     text = (
@@ -68,13 +81,14 @@ def _no_inefficiency(estimate: Estimate) -> str:
     )
     if idle := np.array(best.chart.names)[best.unidentified].tolist():
         text += f" Without inefficiency the data say nothing about {', '.join(idle)}."
-    if _wrong_skew(estimate) > 0 and not law.noise.shapes and len(law.arms) == 1:
+    if _skew_hides_u(estimate) and not law.noise.shapes and len(law.arms) == 1:
         cost = ", cost=True" if law.cost else ""
+        others = "" if estimate.model.tabulated else ", with your determinants"
         text += (
             " The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
             "to inefficiency. Skewed noise or dependence can explain that: "
             f"fit({estimate.design.specification.formula!r}, data, inefficiency='exponential', "
-            f"noise='genlogistic', copula='fgm'{cost})."
+            f"noise='genlogistic', copula='fgm'{cost}){others}."
         )
     return text
 
@@ -82,6 +96,11 @@ def _no_inefficiency(estimate: Estimate) -> str:
 def _on_bound(found: Maximum, key: str, side: int) -> str:
     parameter = found.chart.law.parameters[key]
     bound = (parameter.lower, parameter.upper)[side]
+    if key == found.sole_source:
+        return (
+            f"sigma_u runs to its boundary at 0, and gets no standard error. u is then the larger "
+            f"of 0 and {key}, so the determinants alone set the scores."
+        )
     if key == "sigma_u" or (found.chart.model.blocks[key].varies and not parameter.in_units):
         return (
             f"{key} runs to its boundary at {bound:g} on most rows, so the coefficients of its "
@@ -125,6 +144,12 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
             f"The likelihood is higher ({limit.llf:.2f} against {best.llf:.2f}) at a limit where "
             f"{_limit(limit)}. That is no composed error, so it is not the estimate: see `maxima`."
         )
+    if cusped := _cusped_copula(estimate):
+        yield (
+            f"{cusped} has a cusp at its fold, so the likelihood has a narrow spike or notch for "
+            "every row. The estimate may rest on one, which flatters its likelihood, and the "
+            "standard errors are rough. folded_frank has no cusp."
+        )
     close = [each for each in others if not each.degenerate and each.llf > best.llf - _RIVAL_LLF]
     if close:
         own, *scores = (mean_efficiency(estimate.natural, each.vector) for each in (best, *close))
@@ -135,6 +160,17 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
                 f"mean efficiency {score:.3f}, against {own:.3f} here. The data hardly choose "
                 "between them: see `maxima`."
             )
+
+
+def _cusped_copula(estimate: Estimate) -> str:
+    a, b = Probability.from_score(1.0), Probability.from_tails(0.5 + np.array([1e-5, 1e-14]))
+    for arm in estimate.model.law.arms:
+        if arm.dependent and arm.copula.kinked:
+            values = typical_values(estimate.natural, estimate.params)
+            logs = arm.copula.log_density(a, b, *(values[name] for name in arm.dependence))
+            if np.ptp(logs) > 0.05:
+                return arm.copula.name
+    return ""
 
 
 def on_data(estimate: Estimate) -> Iterator[str]:
@@ -155,9 +191,8 @@ def on_data(estimate: Estimate) -> Iterator[str]:
                 f"response is in logs. Use log({design.response_name}), or read u in the units of "
                 "the response."
             )
-    wrong = _wrong_skew(estimate)
     explained = model.law.noise.shapes or model.law.noise.dependent
-    if wrong > (0 if estimate.best.no_inefficiency else np.inf if explained else 2):
+    if _skew_hides_u(estimate) or (not explained and _wrong_skew(estimate) > 2):
         kind = "production" if model.law.cost else "cost"
         yield (
             f"The least-squares residuals are skewed like those of a {kind} frontier. If that is "

@@ -106,7 +106,9 @@ def test_skewness_errors_and_tests():
 @pytest.mark.parametrize("moment", ["mean", "variance"])
 def test_marginal_effects_pass_through_every_parameter(moment):
     determinants = {"mu_u": "~ distance", "sigma_u": "~ distance + I(distance^2)"}
-    result = ff.fit(FORMULA, FIRMS, inefficiency="truncnormal", determinants=determinants)
+    # At the highest maximum sigma_u is so small on some rows that the formula below overflows.
+    options = {"determinants": determinants, "start": {"sigma_v": 0.19}}
+    result = ff.fit(FORMULA, FIRMS, inefficiency="truncnormal", **options)
 
     def of_u(p, z):
         mu = p["mu_u.Intercept"] + p["mu_u.distance"] * z
@@ -168,3 +170,12 @@ def test_what_a_model_lacks_is_refused():
     for call in (result.efficiency, result.conf_int):
         with pytest.raises(ff.FrontierError, match="level"):
             call(level=95)
+
+
+def test_dividing_the_response_by_an_input_leaves_the_elasticities():
+    farms = np.exp(ff.datasets.farms()[["log_y", "log_x1", "log_x2"]]).set_axis(list("ykl"), axis=1)
+    plain, divided = (
+        ff.fit(formula, farms).elasticities(average=True)
+        for formula in ("log(y) ~ log(k) + log(l)", "log(y/l) ~ log(k/l) + log(l)")
+    )
+    np.testing.assert_allclose(divided, plain, atol=1e-6)
