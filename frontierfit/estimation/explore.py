@@ -86,8 +86,7 @@ class Explorer:
             ]
             for rank, source in enumerate(regular[:3] or maxima[:1]):
                 points += starts.around(chart, source, rank == 0)
-        if points and not model.law.dependence:  # a copula's model inherits these maxima
-            points += starts.tilted(chart, points[0])
+        points += starts.tilted(chart, points[0]) if points else ()
         found: list[Maximum] = []
         for x in {x.tobytes(): x for x in points or starts.from_moments(chart)}.values():
             top = climber.climb(starts.widened(climber, x), steps=80, known=found)

@@ -173,18 +173,14 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
             yield at_tau(chart, x, 0.3 * signs)
         return
     low, high = law.arms[-1].copula.tau_range
-    if not model.tabulated:
+    if len(law.arms) > 1 or model.starts is not None:
         strong = max(-low, high) > 0.5 or len(law.arms) == 1 or ratio == 0.8
         taus = (*_FEW_TAUS, 0.7, -0.7) if model.starts is not None else _FEW_TAUS
         for tau in sorted({np.clip(tau, low, high) for tau in taus} - {0.0}) if strong else ():
-            moved = at_tau(chart, x, tau)
-            yield (
-                with_spreads(chart, moved, ratio, tau)
-                if len(law.arms) == 1 and model.starts is None
-                else moved
-            )
+            yield at_tau(chart, x, tau)
         return
-    shapes = list(law.noise.shapes.items())
+    # With determinants, the same model without them has already tried the noise's shapes.
+    shapes = list(law.noise.shapes.items()) if model.tabulated else []
     for number, (signed, ratio) in enumerate(_DEPENDENCE):
         # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
         tau = np.clip(law.sign * signed, low, high)
@@ -203,13 +199,16 @@ def tilted(chart: Chart, x: Array) -> Iterator[Array]:
     Unequal variances can be put down to u or to v, and u can be slight on most rows and large at
     either end. Each story has a maximum of its own.
     """
-    model, ordinary = chart.model, ordinary_values(chart)
-    x = chart.place(x, **{key: ordinary[key] for key in chart.law.shapes})
-    for key, parameter in chart.law.shapes.items():
-        for value in parameter.starting_values[1:] if chart.mask(key).any() else ():
+    model, law, ordinary = chart.model, chart.law, ordinary_values(chart)
+    x = chart.place(x, **{key: ordinary[key] for key in law.shapes})
+    # A copula's model inherits the other maxima from the independent one.
+    keys = law.dependence or model.blocks
+    for key, parameter in law.shapes.items():
+        for value in parameter.starting_values[1:] if key in keys and chart.mask(key).any() else ():
             yield chart.place(with_spreads(chart, x, 1.2), **{key: value})
     squares = model.layout.values["e"] ** 2
-    for key, block in model.blocks.items():
+    for key in keys:
+        block = model.blocks[key]
         if not (block.varies or key == SCALING or (key == TIME and len(block.names) > 1)):
             continue
         places = np.flatnonzero(chart.mask(key))[int(key in chart.levels) :]
