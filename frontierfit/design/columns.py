@@ -1,6 +1,7 @@
 """Turn a column of any dtype into numbers or a factor."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -141,3 +142,18 @@ def refuse_numbers_as_text(column: Factor) -> None:
             np.empty(0, dtype=bool),
             "Wrap it in factor() if they are codes, or in as.numeric() if they are amounts.",
         )
+
+
+def refuse_misspelt_levels(column: Factor) -> None:
+    """A rare word that differs from a common one only in case or a full stop may be a slip."""
+    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    commonest: dict[str, int] = {}
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        word = unicodedata.normalize("NFKC", column.levels[code]).casefold().rstrip(".")
+        usual = commonest.setdefault(word, code)
+        if len(word) > 2 and 4 * counts[code] <= counts[usual]:
+            raise UnusableRows(
+                f"has {column.levels[code]!r}, which is otherwise {column.levels[usual]!r},",
+                column.codes == code,
+                "Correct the spelling, or wrap the column in factor() to keep the two apart.",
+            )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import read_column, refuse_numbers_as_text
+from frontierfit.design.columns import read_column, refuse_misspelt_levels, refuse_numbers_as_text
 from frontierfit.design.evaluation import Evaluator
 from frontierfit.design.panel import group_codes, read_periods
 from frontierfit.design.source import Source
@@ -139,6 +139,7 @@ def atom_values(
 def _with_used_levels(atom: Node, factor: Factor) -> Factor:
     if factor.kind == "text" and all(n.kind == "name" or n.calls("I", "(") for n in atom.walk()):
         refuse_numbers_as_text(factor)
+        refuse_misspelt_levels(factor)
     used = factor.used_levels()
     if len(used) < 2:
         raise DataError(

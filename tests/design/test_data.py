@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from frontierfit.design import Specification, build_design
 from frontierfit.errors import DataError, FormulaError
 
 FORMULA = "log(y) ~ log(k) + t + school + coop + region"
@@ -174,3 +175,11 @@ def test_periods_count_in_the_panels_own_step(kind, farms, build):
 def test_long_identifiers_stay_apart(farms, build):
     data = farms.assign(firm=farms.firm + 2**60).set_index(["firm", "t"])
     assert_array_equal(build("y ~ k", data, panel=("firm", "t")).panel.firm, farms.firm)
+
+
+@pytest.mark.parametrize("slip", ["north", "North.", "\uff2eorth"])
+def test_a_stray_spelling_does_not_become_a_level(slip):
+    data = {"y": np.arange(20.0) ** 2, "region": [slip, *["North"] * 9, *["South"] * 10]}
+    with pytest.raises(DataError, match=r"otherwise 'North', in row 0\. Correct the spelling"):
+        build_design(Specification("y ~ region"), data, {})
+    assert len(build_design(Specification("y ~ factor(region)"), data, {}).frontier.names) == 3
