@@ -140,7 +140,7 @@ DESIGNS = {
     "system": (system, 200),
     "classical_tests": (classical_tests, 500),
     "copula_tests": (copula_tests, 200),
-    "exogeneity_test": (exogeneity_test, 200),
+    "exogeneity_test": (exogeneity_test, 500),
     "bootstrap_truncnormal": (partial(bootstrap_test, inefficiency="truncnormal"), 500),
     "bootstrap_fgm": (partial(bootstrap_test, copula="fgm"), 200),
 }
