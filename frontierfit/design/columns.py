@@ -146,7 +146,7 @@ def refuse_numbers_as_text(column: Factor) -> None:
 
 def refuse_misspelt_levels(column: Factor) -> None:
     """A rare word that differs from a common one only in case or a full stop may be a slip."""
-    counts = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    counts = column.counts()
     commonest: dict[str, int] = {}
     for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         word = unicodedata.normalize("NFKC", column.levels[code]).casefold().rstrip(".")

@@ -6,6 +6,7 @@ A constant has length one, as in R.
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -43,9 +44,12 @@ class Factor:
         recoded = np.array([position.get(level, -1) for level in self.levels], dtype=np.intp)
         return replace(self, codes=self.spread(recoded, -1), levels=tuple(levels), numbers=None)
 
+    def counts(self) -> np.ndarray:
+        """The number of rows at each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
     def used_levels(self) -> tuple[str, ...]:
-        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
-        return tuple(level for level, count in zip(self.levels, counts, strict=True) if count)
+        return tuple(compress(self.levels, self.counts()))
 
 
 Value = np.ndarray | Factor

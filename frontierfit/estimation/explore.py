@@ -105,7 +105,7 @@ def is_sketched(model: Model, final: bool = True) -> bool:
 
 
 def rough_climber(chart: Chart, final: bool = True) -> Climber:
-    """A closed form is never polished, so it is climbed exactly unless it only gives starts."""
+    """A closed form on all rows gets no polish, so it is climbed exactly if it is `final`."""
     model = chart.model
     if not is_sketched(model, final):
         tolerance = 2e-4 if not model.is_closed(ROUGH) else 1e-9 if final else 1e-5

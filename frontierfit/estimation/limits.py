@@ -40,15 +40,15 @@ def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]
         yield empty
 
 
-def _untruncated(found: Maximum) -> bool:
-    """Whether u's location has run so high that no row feels the cut at 0."""
-    return found.chart.location in found.degenerate
+def _plateau(found: list[Maximum]) -> Maximum | None:
+    """The limit at which u's location has run so high that no row feels the cut at 0."""
+    return next((each for each in found if each.chart.location in each.degenerate), None)
 
 
 def truncation(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """Where no row feels the cut the likelihood is flat, and a maximum may lie at the edge."""
     chart, key = climber.chart, climber.chart.location
-    plateau = next(filter(_untruncated, found), None)
+    plateau = _plateau(found)
     if plateau is None or key not in chart.levels or not chart.model.blocks[key].varies:
         return
     part = chart.model.slices[key]
@@ -62,7 +62,7 @@ def truncation(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
 
 def without_poorer_limits(found: list[Maximum]) -> list[Maximum]:
     """sigma_u = 0 is no estimate if an untruncated u that differs between rows fits better."""
-    plateau = next(filter(_untruncated, found), None)
+    plateau = _plateau(found)
     if plateau is None or plateau.chart.model.tabulated:
         return found
     return [

@@ -113,18 +113,17 @@ def _choose(maxima: list[Maximum], climber: Climber, measure: bool) -> list[Maxi
 
 def _finish(climber: Climber, found: Maximum) -> Maximum:
     """Climb on from where the steps ran out."""
-    for _ in range(3):
-        if found.finished or found.degenerate:
-            return found
+    rounds = 0
+    while not (found.finished or found.degenerate):
+        if (rounds := rounds + 1) > 3:
+            raise ConvergenceError(
+                "The search found no maximum: the likelihood was still rising when it stopped. "
+                "Simplify the model, or hold a parameter with fixed=."
+            )
         before, found = found, climber.settle(climber.climb(found.x, steps=200) or found)
         if not found.finished and found.llf < before.llf + _CREEP:
             found = replace(found, ending="stalled")
-    if found.finished or found.degenerate:
-        return found
-    raise ConvergenceError(
-        "The search found no maximum: the likelihood was still rising when it stopped. "
-        "Simplify the model, or hold a parameter with fixed=."
-    )
+    return found
 
 
 def _polish_the_best(

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from frontierfit.design import Specification, build_design
 from frontierfit.errors import DataError, FormulaError
 
 FORMULA = "log(y) ~ log(k) + t + school + coop + region"
@@ -178,8 +177,8 @@ def test_long_identifiers_stay_apart(farms, build):
 
 
 @pytest.mark.parametrize("slip", ["north", "North.", "\uff2eorth"])
-def test_a_stray_spelling_does_not_become_a_level(slip):
+def test_a_stray_spelling_does_not_become_a_level(slip, build):
     data = {"y": np.arange(20.0) ** 2, "region": [slip, *["North"] * 9, *["South"] * 10]}
     with pytest.raises(DataError, match=r"otherwise 'North', in row 0\. Correct the spelling"):
-        build_design(Specification("y ~ region"), data, {})
-    assert len(build_design(Specification("y ~ factor(region)"), data, {}).frontier.names) == 3
+        build("y ~ region", data)
+    assert len(build("y ~ factor(region)", data).frontier.names) == 3
