@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from frontierfit.assembly.rules import Laguerre, Simulation
 from frontierfit.design import caller_scope
+from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierWarning
 from frontierfit.families import Copula, Inefficiency, Noise
 from frontierfit.options import Values, prepare, refuse

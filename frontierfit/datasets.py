@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.assembly.composed_error import ComposedError
-from frontierfit.assembly.vine import Vine
+from frontierfit.distributions.composed_error import ComposedError
+from frontierfit.distributions.vine import Vine
 from frontierfit.parameters import Array
 
 _FRONTIER = {"Intercept": 1.0, "log_x1": 0.5, "log_x2": 0.3}

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.arms import Arm
-from frontierfit.assembly.law import Law
-from frontierfit.assembly.rules import Laguerre, Simulation
-from frontierfit.assembly.structures import STRUCTURES, JointNormalStructure, VineStructure
 from frontierfit.design import Design, Specification, build_design, split_formula
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.distributions.rules import Laguerre, Simulation
+from frontierfit.distributions.structures import STRUCTURES, JointNormalStructure, VineStructure
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimator
@@ -143,12 +143,12 @@ def _values(given: Values) -> Any:
     return given
 
 
-LawMaker = Callable[[Inefficiency, bool, Sequence[str]], Law]
+LawMaker = Callable[[Inefficiency, bool, Sequence[str]], ErrorDistribution]
 
 
 def _frontier_law(noise: Any = "normal", copula: Any = "independence") -> LawMaker:
-    arm = Arm(family("noise", noise), family("copula", copula))
-    return lambda inefficiency, cost, _: Law(inefficiency, (arm,), cost)
+    error_term = ErrorTerm(family("noise", noise), family("copula", copula))
+    return lambda inefficiency, cost, _: ErrorDistribution(inefficiency, (error_term,), cost)
 
 
 def _system_law(
@@ -175,7 +175,7 @@ def _system_law(
         for each in (copula if isinstance(copula, list | tuple) else [copula])
     ]
 
-    def make(inefficiency: Inefficiency, cost: bool, labels: Sequence[str]) -> Law:
+    def make(inefficiency: Inefficiency, cost: bool, labels: Sequence[str]) -> ErrorDistribution:
         if kind is JointNormalStructure:
             names = (inefficiency.name, noise.name, allocative.name)
             refuse(
@@ -187,13 +187,13 @@ def _system_law(
             f"Give one copula, or one for each of the {len(labels)} equations "
             f"({', '.join(labels)}), not {len(copulas)}.",
         )
-        arms = [
-            Arm(allocative, each, label)
+        error_terms = [
+            ErrorTerm(allocative, each, label)
             for each, label in zip(copulas * len(labels), labels, strict=False)
         ]
-        return Law(
+        return ErrorDistribution(
             inefficiency,
-            (Arm(noise, family("copula", "independence")), *arms),
+            (ErrorTerm(noise, family("copula", "independence")), *error_terms),
             cost,
             kind,
             correlated,

@@ -2,10 +2,10 @@
 
 import frontierfit.datasets as datasets
 from frontierfit.api import fit, fit_system
-from frontierfit.assembly.composed_error import ComposedError
-from frontierfit.assembly.hypergeometric import hypergeometric
-from frontierfit.assembly.rules import Laguerre, Simulation
-from frontierfit.assembly.vine import Vine
+from frontierfit.distributions.composed_error import ComposedError
+from frontierfit.distributions.hypergeometric import hypergeometric
+from frontierfit.distributions.rules import Laguerre, Simulation
+from frontierfit.distributions.vine import Vine
 from frontierfit.errors import (
     ConvergenceError,
     DataError,

@@ -44,11 +44,11 @@ class Result(Analysis):
         Stochastic production frontier
         ...
         """
-        law = self.estimate.model.law
+        distribution = self.estimate.model.distribution
         testable = (
             self.estimate.design.equations
-            and law.structure.proper
-            and (law.dependence or law.correlated_noise)
+            and distribution.structure.proper
+            and (distribution.dependence or distribution.correlated_noise)
         )
         return summary(self, [self.exogeneity_test(method="asymptotic")] if testable else [])
 

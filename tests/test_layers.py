@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = [
-    *("errors", "parameters", "numerics", "families", "assembly", "design", "models", "estimation"),
+    *("errors", "parameters", "numerics", "families", "distributions", "design", "models", "estimation"),
     *(
         "results",
         "inference",

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from frontierfit.assembly.posterior import interval_levels
-from frontierfit.assembly.rules import Laguerre, Simulation
 from frontierfit.cli import outputs
 from frontierfit.design.files import read_with_identifiers
+from frontierfit.distributions.posterior import interval_levels
+from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierError
 from frontierfit.options import prepare
 

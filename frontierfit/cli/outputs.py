@@ -90,12 +90,12 @@ def write_plot(result: Result, path: Path) -> None:
 
 
 def as_json(result: Result) -> str:
-    design, law = result.estimate.design, result.estimate.model.law
+    design, distribution = result.estimate.design, result.estimate.model.distribution
     figures = ("status", "nobs", "nparams", "llf", "aic", "bic", "mean_efficiency", "vcov", "notes")
     content = {
         "formula": design.specification.formula,
         "model": describe(result),
-        "cost": law.cost,
+        "cost": distribution.cost,
         **{name: getattr(result, name) for name in figures},
         "dropped": len(design.index) - result.nobs,
         "params": marked_coefficients(result).to_dict("index"),

@@ -10,12 +10,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.linalg import block_diag
 
-from frontierfit.assembly.arms import Arm
-from frontierfit.assembly.convolution import Rule
+from frontierfit.distributions.convolution import Rule
+from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.families.marginal import Marginal
-from frontierfit.models.blocks import SCALING, TIME, Block
+from frontierfit.models.blocks import SCALING, TIME, LinearPredictor
 from frontierfit.models.model import Model
-from frontierfit.numerics.maximise import Objective, Slope
+from frontierfit.numerics.maximise import Derivatives, Objective
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.numerics.special import LOG_SQRT_2PI
@@ -41,11 +41,11 @@ def centre_and_spread(family: Marginal, *shapes: Array) -> Array:
 _without_shapes = lru_cache(maxsize=32)(centre_and_spread)
 
 
-class Chart:
+class SearchSpace:
     """A map from search coordinates to a model's coefficients, with `fixed` parameters held."""
 
     def __init__(self, model: Model, fixed: Mapping[str, float]) -> None:
-        self.model, self.law = model, model.law
+        self.model, self.distribution = model, model.distribution
         self.fixed = {name: value for name, value in fixed.items() if name in model.names}
         self.names = [name for name in model.names if name not in self.fixed]
         self._base, self._directions = np.zeros(len(model.names)), {}
@@ -64,16 +64,20 @@ class Chart:
             )
         self._linear = block_diag(*self._directions.values()) if self.fixed else None
         directions = self._directions["e"]
-        self._lift = self.law.sign * directions @ (model.blocks["e"].mean_basis @ directions)
+        self._lift = (
+            self.distribution.sign * directions @ (model.blocks["e"].mean_basis @ directions)
+        )
         #: The shape of u that is in the units of y, if it has one.
-        self.location = next((key for key, each in self.law.shapes.items() if each.in_units), None)
+        self.location = next(
+            (key for key, each in self.distribution.shapes.items() if each.in_units), None
+        )
         if self.location and any(name in self.fixed for name in model.blocks[self.location].names):
             self.levels.pop(self.location, None)
         self.lower, self.upper = np.full(start, -np.inf), np.full(start, np.inf)
         for key, place in self.levels.items():
             self.lower[place], self.upper[place] = self._bounds(model.blocks[key])
 
-    def _restrict(self, block: Block, free: Array) -> Array:
+    def _restrict(self, block: LinearPredictor, free: Array) -> Array:
         """Orthonormal directions that leave a block's fixed parameters alone."""
         values, part = (
             np.array([self.fixed.get(name, 0.0) for name in block.names]),
@@ -92,7 +96,7 @@ class Chart:
         """The directions in which a block's coefficients may move, and the point they move from."""
         return self._directions[key], self._base[self.model.slices[key]]
 
-    def _bounds(self, block: Block) -> Array:
+    def _bounds(self, block: LinearPredictor) -> Array:
         if block.parameter is None:
             return -np.inf, np.inf
         if self._is_scale(block.key):
@@ -112,7 +116,9 @@ class Chart:
         )
 
     def _is_scale(self, key: str) -> bool:
-        return key == "sigma_u" or any(key == arm.scale for arm in self.law.arms)
+        return key == "sigma_u" or any(
+            key == error_term.scale for error_term in self.distribution.error_terms
+        )
 
     def _level(self, key: str, coefficients: Array) -> Array:
         """A block's index at the mean of its covariates."""
@@ -134,28 +140,30 @@ class Chart:
 
     def _inefficiency(self, coefficients: Array, ratio: Array = None) -> Array:
         """The centre and spread of u at scale 1. `ratio` stands in for location over scale."""
-        if not self.law.shapes:
-            return _without_shapes(self.law.inefficiency)
+        if not self.distribution.shapes:
+            return _without_shapes(self.distribution.inefficiency)
         shapes = [
             ratio if key == self.location and ratio is not None else self._shape(key, coefficients)
-            for key in self.law.shapes
+            for key in self.distribution.shapes
         ]
-        return centre_and_spread(self.law.inefficiency, *shapes)
+        return centre_and_spread(self.distribution.inefficiency, *shapes)
 
-    def _log_spread(self, arm: Arm, coefficients: Array) -> Array:
+    def _log_spread(self, error_term: ErrorTerm, coefficients: Array) -> Array:
         """From the height of the density at 0, and equal to the standard deviation for a normal."""
-        if not arm.shapes:
+        if not error_term.shapes:
             return 0.0
-        shapes = (self._shape(key, coefficients) for key in arm.shapes)
-        return -arm.marginal.logpdf(np.zeros(len(coefficients)), *shapes) - LOG_SQRT_2PI
+        shapes = (self._shape(key, coefficients) for key in error_term.shapes)
+        return -error_term.marginal.logpdf(np.zeros(len(coefficients)), *shapes) - LOG_SQRT_2PI
 
     def _bend(self, points: Array, direction: int) -> Array:
         """Turn rows of straightened coordinates into coefficients (1), or the reverse (-1)."""
         slices, location, bent = self.model.slices, self.location, points.copy()
         coefficients = bent if direction > 0 else points
-        for arm in self.law.arms:
-            if arm.shapes and arm.scale in self.levels:
-                bent[:, slices[arm.scale].start] -= direction * self._log_spread(arm, points)
+        for error_term in self.distribution.error_terms:
+            if error_term.shapes and error_term.scale in self.levels:
+                bent[:, slices[error_term.scale].start] -= direction * self._log_spread(
+                    error_term, points
+                )
         ratio: Array = None
         if location in self.levels:
             ratio = (
@@ -223,7 +231,7 @@ class Chart:
         """The log-likelihood in these coordinates, of the chart's model or of some of its rows."""
         model, last = model or self.model, None
 
-        def slope(x: Array, curvature: bool) -> Slope:
+        def slope(x: Array, curvature: bool) -> Derivatives:
             nonlocal rule, last
             if isinstance(rule, Precision) and (
                 last is None or np.abs(x - last).max(initial=0) > _NEARBY
@@ -231,10 +239,10 @@ class Chart:
                 rule, last = rule.remembering(), x
             coefficients, jacobian = self.linearise(x)
             if not np.isfinite(jacobian.sum()):
-                return Slope(-np.inf, np.zeros(len(x)))
+                return Derivatives(-np.inf, np.zeros(len(x)))
             found = model.slope(coefficients, rule, curvature)
             matrix = None if found.curvature is None else jacobian @ found.curvature @ jacobian.T
-            return Slope(found.value, jacobian @ found.gradient, matrix, found.exact)
+            return Derivatives(found.value, jacobian @ found.gradient, matrix, found.exact)
 
         return slope
 
@@ -271,7 +279,7 @@ class Chart:
             + self._log_multiplier(point)
             + np.log(self._inefficiency(point)[1])
         )
-        log_v = self._level("sigma_v", point) + self._log_spread(self.law.noise, point)
+        log_v = self._level("sigma_v", point) + self._log_spread(self.distribution.noise, point)
         return float(np.exp(log_u[0])), float(np.exp(log_v[0]))
 
     def mask(self, *keys: str) -> Array:

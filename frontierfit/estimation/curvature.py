@@ -16,8 +16,12 @@ def curvature_at(found: Maximum, objective: Objective) -> Array:
     """Minus the Hessian in the free coordinates. The others keep the curvature that they had."""
     chart, free = found.chart, found.free
     # The integral over u smooths the noise's kinks, but not those of the other errors.
-    kinked = [arm for arm in chart.law.arms if arm.kinked and (arm.label or found.no_inefficiency)]
-    wide = chart.mask(*(arm.residual for arm in kinked)) & free
+    kinked = [
+        error_term
+        for error_term in chart.distribution.error_terms
+        if error_term.kinked and (error_term.label or found.no_inefficiency)
+    ]
+    wide = chart.mask(*(error_term.residual for error_term in kinked)) & free
     narrow = free & ~wide
     # Steps along the principal axes keep each error in proportion to its own curvature.
     values, vectors = np.linalg.eigh(found.curvature[narrow][:, narrow])
@@ -47,7 +51,11 @@ def curvature_at(found: Maximum, objective: Objective) -> Array:
     measured = np.nan_to_num(axes.T @ changes)
     trust = np.r_[np.ones(narrow.sum()), np.full(wide.sum(), 1e-9)]
     measured = (measured * trust + (measured * trust).T) / (trust + trust[:, None])
-    if any(arm.kinked for arm in chart.law.arms) and uneven and _is_saddle(measured):
+    if (
+        any(error_term.kinked for error_term in chart.distribution.error_terms)
+        and uneven
+        and _is_saddle(measured)
+    ):
         measured = _secant_information(found, axes)
     return axes @ measured @ axes.T + np.diag(np.where(free, 0, np.abs(np.diag(found.curvature))))
 
@@ -59,7 +67,11 @@ def _is_saddle(curvature: Array) -> bool:
 def _secant_information(found: Maximum, axes: Array) -> Array:
     """The outer product of scores that are taken over wide steps, and so span any cusp."""
     chart, model, places = found.chart, found.chart.model, np.flatnonzero(found.free)
-    lengths = np.where(chart.mask(*(arm.residual for arm in chart.law.arms)), _WIDE, _WIDE / 10)
+    lengths = np.where(
+        chart.mask(*(error_term.residual for error_term in chart.distribution.error_terms)),
+        _WIDE,
+        _WIDE / 10,
+    )
     scores = []
     for place in places:
         step = lengths[place] * (np.arange(len(found.x)) == place)

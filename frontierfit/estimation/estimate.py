@@ -7,11 +7,11 @@ from numbers import Real
 
 import numpy as np
 
-from frontierfit.assembly.convolution import Rule
-from frontierfit.assembly.rules import Laguerre, Simulation
 from frontierfit.design import Design
+from frontierfit.distributions.convolution import Rule
+from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierError, unknown
-from frontierfit.estimation.chart import LEAST_U, Chart
+from frontierfit.estimation.chart import LEAST_U, SearchSpace
 from frontierfit.estimation.maxima import Maximum, ordinary_values
 from frontierfit.estimation.search import search
 from frontierfit.estimation.starts import from_moments
@@ -52,7 +52,7 @@ class Estimate:
         return self.maxima[0]
 
     @property
-    def chart(self) -> Chart:
+    def chart(self) -> SearchSpace:
         return self.best.chart
 
     @property
@@ -120,8 +120,8 @@ def _held(model: Model, fixed: Mapping[str, float]) -> dict[str, float]:
         return checked_values(model, fixed, "fixed")
     held = checked_values(model, {**fixed, "sigma_u": LEAST_U * model.unit}, "fixed")
     ordinary, idle = (
-        ordinary_values(Chart(model, {})),
-        (*model.law.shapes, *model.law.dependence, SCALING, TIME),
+        ordinary_values(SearchSpace(model, {})),
+        (*model.distribution.shapes, *model.distribution.dependence, SCALING, TIME),
     )
     for key, block in model.blocks.items():
         if key in idle:
@@ -136,5 +136,5 @@ def _starting_point(model: Model, fixed: dict[str, float], start: Mapping[str, f
     for name in given.keys() & fixed.keys():
         if given[name] != fixed[name]:
             raise FrontierError(f"{name} is {fixed[name]} in fixed= but {given[name]} in start=.")
-    chart = Chart(model, given | fixed)
+    chart = SearchSpace(model, given | fixed)
     return chart.coefficients(next(from_moments(chart)))

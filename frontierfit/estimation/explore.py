@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from frontierfit.estimation import starts
-from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.chart import SearchSpace
 from frontierfit.estimation.maxima import Climber, Maximum
 from frontierfit.models.model import Model
 from frontierfit.numerics.quadrature import ROUGH
@@ -70,13 +70,13 @@ class Explorer:
         self.explored: dict[tuple[object, ...], list[Maximum]] = {}
 
     def _nested(self, model: Model) -> list[Maximum]:
-        key = (model.law, tuple(model.names))
+        key = (model.distribution, tuple(model.names))
         if key not in self.explored:
             self.explored[key] = self.explore(model)
         return self.explored[key]
 
     def explore(self, model: Model, looks: Sequence[Look] = ()) -> list[Maximum]:
-        chart = Chart(model, self.fixed)
+        chart = SearchSpace(model, self.fixed)
         climber = rough_climber(chart, final=bool(looks))
         points: list[Array] = []
         for nested in starts.simpler(model):
@@ -99,19 +99,19 @@ class Explorer:
 
 def is_sketched(model: Model, final: bool = True) -> bool:
     if model.is_closed(ROUGH):
-        one_climb = final and model.tabulated and not model.law.shapes
+        one_climb = final and model.tabulated and not model.distribution.shapes
         return not one_climb and model.layout.units > 30 * SKETCH
     return model.layout.units > 1.5 * SKETCH
 
 
-def rough_climber(chart: Chart, final: bool = True) -> Climber:
+def rough_climber(chart: SearchSpace, final: bool = True) -> Climber:
     """A closed form on all rows gets no polish, so it is climbed exactly if it is `final`."""
     model = chart.model
     if not is_sketched(model, final):
         tolerance = 2e-4 if not model.is_closed(ROUGH) else 1e-9 if final else 1e-5
         return Climber(chart, chart.objective(ROUGH), tolerance)
     # The sketch would overfit the slopes, and least squares already has them nearly right.
-    held = chart.mask(*(arm.residual for arm in model.law.arms))
+    held = chart.mask(*(error_term.residual for error_term in model.distribution.error_terms))
     held[list(chart.levels.values())] = False
     return Climber(
         chart, chart.objective(ROUGH, sketch(model)), 2e-4 + 1e-8 * model.layout.units, held

@@ -22,7 +22,7 @@ def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]
     empty = next((each for each in found if each.no_inefficiency), None)
     if empty is None:
         x = chart.place(drawn_back(best, chart), sigma_v=1.0)
-        if not chart.law.noise.shapes:  # least squares is then the answer, or close to it
+        if not chart.distribution.noise.shapes:  # least squares is then the answer, or close to it
             x[chart.mask("e")] = 0
         empty = climber.climb(without_u(chart, x))
     if empty is None or (empty.llf < best.llf - 2 and not best.degenerate):
@@ -31,7 +31,7 @@ def no_inefficiency(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]
     x = with_spreads(chart, empty.x, 0.16, total=chart.spreads(empty.x)[1])
     tops = [
         climber.climb(at_tau(chart, x, tau), steps=80, known=others)
-        for tau in ((0.4, -0.4) if chart.law.dependence else (0,))
+        for tau in ((0.4, -0.4) if chart.distribution.dependence else (0,))
     ]
     higher = [top for top in tops if top is not None and top.llf > empty.llf + 1e-6]
     if higher:
@@ -99,13 +99,13 @@ def no_noise(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
 def perfect_dependence(climber: Climber, found: list[Maximum]) -> Iterator[Maximum]:
     """Hold the noise's copula at its strongest, with u the wider of the two errors and then v."""
     chart, best = climber.chart, found[0]
-    names = [name for name in chart.law.noise.dependence if name in chart.levels]
+    names = [name for name in chart.distribution.noise.dependence if name in chart.levels]
     if not chart.model.tabulated or not names:
         return
     hold = chart.mask(*names)
-    for tau in chart.law.noise.copula.tau_range:
+    for tau in chart.distribution.noise.copula.tau_range:
         # Where u and v move together and cancel, their scales are far from any other maximum's.
-        for ratio in (1.25, 0.8) if chart.law.sign * tau > 0.85 else ():
+        for ratio in (1.25, 0.8) if chart.distribution.sign * tau > 0.85 else ():
             x = with_spreads(chart, at_tau(chart, drawn_back(best, chart), tau), ratio, tau)
             top = climber.climb(x, hold, steps=15)
             if (

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from frontierfit.estimation.chart import LEAST_V, Chart
+from frontierfit.estimation.chart import LEAST_V, SearchSpace
 from frontierfit.families.copula import STRONGEST_TAU
 from frontierfit.models.blocks import SCALING, TIME
 from frontierfit.numerics.maximise import Ending, Objective, climb
@@ -22,7 +22,7 @@ _PLATEAU = 4.5
 class Maximum:
     """A local maximum, or a limit towards which the likelihood rises."""
 
-    chart: Chart
+    chart: SearchSpace
     x: Array
     llf: float
     curvature: Array
@@ -102,7 +102,7 @@ class Maximum:
     @cached_property
     def degenerate(self) -> list[str]:
         """The blocks that are at a limit where the model stops being a composed error."""
-        chart, law, found = self.chart, self.chart.law, []
+        chart, distribution, found = self.chart, self.chart.distribution, []
         for key, block in chart.model.blocks.items():
             parameter, side = block.parameter, self.sides.get(key)
             if (
@@ -111,7 +111,9 @@ class Maximum:
                 or self.unidentified[chart.slices[key]].any()
             ):
                 continue
-            if key == "sigma_u" or any(key == arm.scale for arm in law.arms):
+            if key == "sigma_u" or any(
+                key == error_term.scale for error_term in distribution.error_terms
+            ):
                 at_limit = side == 1 or (
                     key != "sigma_u" and (side == 0 or self._vanishes_in_places(key))
                 )
@@ -121,21 +123,21 @@ class Maximum:
                 )
             if at_limit:
                 found.append(key)
-        for arm in law.arms:
+        for error_term in distribution.error_terms:
             # With several parameters, no box keeps tau in bounds.
             names = [
                 name
-                for name in arm.dependence
+                for name in error_term.dependence
                 if name in chart.levels and chart.model.blocks[name].plain
             ]
             if (
-                len(arm.dependence) > 1
+                len(error_term.dependence) > 1
                 and names
                 and not self.no_inefficiency
                 and not set(names) & set(found)
             ):
-                theta = (float(np.mean(self._values[name])) for name in arm.dependence)
-                found += names[:1] * (abs(arm.copula.tau(*theta)) > STRONGEST_TAU)
+                theta = (float(np.mean(self._values[name])) for name in error_term.dependence)
+                found += names[:1] * (abs(error_term.copula.tau(*theta)) > STRONGEST_TAU)
         return found
 
     @cached_property
@@ -194,18 +196,20 @@ def standard_error(found: Maximum, key: str) -> float:
     return np.inf if failed else float(np.sqrt(column @ unit))
 
 
-def idle_without_u(chart: Chart) -> Array:
+def idle_without_u(chart: SearchSpace) -> Array:
     """The coordinates that stop mattering when sigma_u is 0."""
-    law = chart.law
+    distribution = chart.distribution
     # In a panel or a system, the copulas still tie the other errors to each other through F(u).
-    alone = len(law.arms) == 1 and chart.model.starts is None
-    idle = chart.mask("sigma_u", SCALING, TIME, *law.shapes, *(law.dependence if alone else ()))
+    alone = len(distribution.error_terms) == 1 and chart.model.starts is None
+    idle = chart.mask(
+        "sigma_u", SCALING, TIME, *distribution.shapes, *(distribution.dependence if alone else ())
+    )
     if "sigma_u" in chart.levels:
         idle[chart.levels["sigma_u"]] = False
     return idle
 
 
-def without_u(chart: Chart, x: Array) -> Array:
+def without_u(chart: SearchSpace, x: Array) -> Array:
     """`x` with sigma_u at 0, and the parameters that then stop mattering at ordinary values."""
     idle = idle_without_u(chart)
     x = np.where(idle, chart.place(np.zeros(len(x)), **ordinary_values(chart)), x)
@@ -213,18 +217,20 @@ def without_u(chart: Chart, x: Array) -> Array:
     return x
 
 
-def ordinary_values(chart: Chart) -> dict[str, float]:
+def ordinary_values(chart: SearchSpace) -> dict[str, float]:
     """A first value for each shape, and for each copula its point of independence."""
     values = {
         key: each.starting_values[0]
-        for key, each in chart.law.parameters.items()
+        for key, each in chart.distribution.parameters.items()
         if each.name != "scale"
     }
-    for arm in chart.law.arms:
+    for error_term in chart.distribution.error_terms:
         # A copula that does not name that point may well be 0/0 on it.
-        point = arm.copula.independence
+        point = error_term.copula.independence
         values |= zip(
-            arm.dependence, arm.copula.with_tau(0.002) if point is None else point, strict=True
+            error_term.dependence,
+            error_term.copula.with_tau(0.002) if point is None else point,
+            strict=True,
         )
     return values
 
@@ -233,7 +239,7 @@ class Climber:
     """Climbs on one objective, with some coordinates `held` throughout."""
 
     def __init__(
-        self, chart: Chart, objective: Objective, tolerance: float, held: Array = False
+        self, chart: SearchSpace, objective: Objective, tolerance: float, held: Array = False
     ) -> None:
         self.chart, self.objective, self.tolerance = chart, objective, tolerance
         self.held = np.zeros(len(chart.names), dtype=bool) | held
@@ -263,7 +269,7 @@ class Climber:
     def _leave_plateaus(self, found: Maximum) -> Maximum:
         """Far towards a limit the slope is too slight to follow, though it may rise inwards."""
         chart = self.chart
-        for key, parameter in (chart.law.shapes | chart.law.noise.shapes).items():
+        for key, parameter in (chart.distribution.shapes | chart.distribution.noise.shapes).items():
             place = chart.levels.get(key)
             if place is None or found.unidentified[place]:
                 continue
@@ -287,7 +293,10 @@ class Climber:
                 continue
             if key == "sigma_u" and found.x[place] < np.log(0.15):
                 trial = without_u(chart, found.x)
-            elif found.curvature[place, place] < 0.5 and chart.law.parameters[key].name != "scale":
+            elif (
+                found.curvature[place, place] < 0.5
+                and chart.distribution.parameters[key].name != "scale"
+            ):
                 ordinary = (
                     chart.place(found.x, **ordinary_values(chart)) if ordinary is None else ordinary
                 )

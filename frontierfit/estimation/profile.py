@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from frontierfit.estimation.chart import LARGEST_SPREAD, LEAST_V, Chart
+from frontierfit.estimation.chart import LARGEST_SPREAD, LEAST_V, SearchSpace
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.explore import is_sketched
 from frontierfit.estimation.maxima import Climber, Maximum, standard_error
@@ -18,7 +18,7 @@ _TOLERANCE = 1e-3
 _DEPTH = 3.5
 
 
-def _climber(estimate: Estimate, chart: Chart) -> Climber:
+def _climber(estimate: Estimate, chart: SearchSpace) -> Climber:
     rough = estimate.estimator.integration is None and not is_sketched(chart.model)
     return Climber(chart, chart.objective(ROUGH if rough else estimate.rule), _TOLERANCE)
 
@@ -65,7 +65,7 @@ class Profile:
 
     def at(self, index: float, start: Array) -> Maximum | None:
         """The maximum with the parameter held at this index, from the coefficients `start`."""
-        chart = Chart(
+        chart = SearchSpace(
             self.estimate.model,
             self.estimate.chart.fixed | {self.name: float(self.link.value(index))},
         )
@@ -165,7 +165,7 @@ def is_well_determined(estimate: Estimate) -> bool:
     ]
     loose = any(
         standard_error(best, key) > 0.25
-        for key in best.chart.law.noise.dependence
+        for key in best.chart.distribution.noise.dependence
         if key in best.chart.levels
     )
     return not rivals and not loose and standard_error(best, "sigma_u") < 0.12
@@ -178,7 +178,7 @@ def plausible_fits(estimate: Estimate) -> tuple[list[Array], Array]:
     """
     chart = estimate.chart
     climber, fits, weights = _climber(estimate, chart), [], []
-    for key in ("sigma_u", *chart.law.noise.dependence):
+    for key in ("sigma_u", *chart.distribution.noise.dependence):
         if key in chart.levels and (ridge := _ridge(estimate, climber, key)):
             likelihood = np.exp(np.minimum([each.llf - estimate.best.llf for each in ridge], 0))
             fits += [each.vector for each in ridge]

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from frontierfit.assembly.convolution import Rule
-from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.distributions.convolution import Rule
+from frontierfit.distributions.structures import JointNormalStructure
 from frontierfit.errors import ConvergenceError
 from frontierfit.estimation import limits
-from frontierfit.estimation.chart import LEAST_V, Chart
+from frontierfit.estimation.chart import LEAST_V, SearchSpace
 from frontierfit.estimation.curvature import curvature_at
 from frontierfit.estimation.explore import SKETCH, Explorer, Look, is_sketched, ranked
 from frontierfit.estimation.maxima import Climber, Maximum
@@ -23,7 +23,7 @@ _MARGIN = 2.5
 _CREEP = 5e-3
 
 
-def fine_climber(chart: Chart, rule: Rule | None) -> Climber:
+def fine_climber(chart: SearchSpace, rule: Rule | None) -> Climber:
     exact = chart.model.is_closed(rule or FINE)
     tolerance = 1e-9 if exact else 2e-7 * max(1, chart.model.layout.count / 5000)
     return Climber(chart, chart.objective(rule or FINE), tolerance)
@@ -79,7 +79,7 @@ def search(
     """
     closed = model.is_closed(rule or FINE)
     if start is not None:
-        climber = fine_climber(Chart(model, fixed), rule)
+        climber = fine_climber(SearchSpace(model, fixed), rule)
         top = climber.climb(climber.chart.locate(start))
         maxima = [] if top is None else [climber.settle(top)]
     else:
@@ -157,10 +157,10 @@ def _polish_the_best(
 def _canonical(found: Maximum) -> Maximum:
     """Joint normality leaves the common sign of the thetas open: make the first positive."""
     chart = found.chart
-    dependence = list(chart.law.dependence)
+    dependence = list(chart.distribution.dependence)
     mask = chart.mask(*dependence)
     if (
-        chart.law.structure is not JointNormalStructure
+        chart.distribution.structure is not JointNormalStructure
         or mask.sum() < len(dependence)
         or found.x[mask][0] >= 0
     ):

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from frontierfit.assembly.moments import marginal_moments
-from frontierfit.assembly.structures import JointNormalStructure
-from frontierfit.estimation.chart import Chart, centre_and_spread
+from frontierfit.distributions.moments import marginal_moments
+from frontierfit.distributions.structures import JointNormalStructure
+from frontierfit.estimation.chart import SearchSpace, centre_and_spread
 from frontierfit.estimation.maxima import Climber, Maximum, ordinary_values
 from frontierfit.families import Inefficiency
 from frontierfit.models.blocks import SCALING, TIME
@@ -33,11 +33,11 @@ _MOST_COLUMNS = 3
 
 def simpler(model: Model) -> list[Model]:
     """The models one step simpler, whose maxima are necessary starts."""
-    law, found = model.law, []
-    if any(arm.dependent for arm in law.arms):
-        found.append(model.with_law(law.independent()))
-    elif law.correlated_noise:
-        found.append(model.with_law(replace(law, correlated_noise=False)))
+    distribution, found = model.distribution, []
+    if any(error_term.dependent for error_term in distribution.error_terms):
+        found.append(model.with_law(distribution.independent()))
+    elif distribution.correlated_noise:
+        found.append(model.with_law(replace(distribution, correlated_noise=False)))
     varying = {key for key, block in model.blocks.items() if block.varies or key in (SCALING, TIME)}
     if varying:
         found.append(model.without(varying))
@@ -46,7 +46,7 @@ def simpler(model: Model) -> list[Model]:
     return found
 
 
-def carry_over(source: Maximum, chart: Chart) -> Array:
+def carry_over(source: Maximum, chart: SearchSpace) -> Array:
     """The point in `chart` that gives the same model as a simpler model's maximum."""
     model, before = chart.model, source.chart.model
     coefficients, ordinary = np.zeros(len(model.names)), ordinary_values(chart)
@@ -66,7 +66,7 @@ def carry_over(source: Maximum, chart: Chart) -> Array:
         assert model.time_effect is not None
         factor = np.exp(-model.time_effect.log_factor(0.0)[0])
         coefficients[model.slices["sigma_u"].start] += np.log(factor)
-        for key, parameter in model.law.shapes.items():
+        for key, parameter in model.distribution.shapes.items():
             coefficients[model.slices[key]] *= factor if parameter.in_units else 1
     return chart.locate(coefficients)
 
@@ -80,36 +80,43 @@ def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> Arr
 
 
 def with_spreads(
-    chart: Chart, x: Array, ratio: float, tau: float = 0.0, total: float = 1.0
+    chart: SearchSpace, x: Array, ratio: float, tau: float = 0.0, total: float = 1.0
 ) -> Array:
     """`x` with the spreads of u and v in this ratio, and the spread of e equal to `total`."""
-    correlation = 0 if chart.law.noise.copula.folded else chart.law.sign * np.sin(np.pi / 2 * tau)
+    correlation = (
+        0
+        if chart.distribution.noise.copula.folded
+        else chart.distribution.sign * np.sin(np.pi / 2 * tau)
+    )
     noise = total / np.sqrt(1 + ratio * ratio - 2 * correlation * ratio)
     return chart.place(x, sigma_u=ratio * noise, sigma_v=noise)
 
 
-def from_moments(chart: Chart) -> Iterator[Array]:
+def from_moments(chart: SearchSpace) -> Iterator[Array]:
     """Starts for a model that nests no other: one for each starting value of each shape."""
-    model, law = chart.model, chart.law
+    model, distribution = chart.model, chart.distribution
     ordinary, rows = ordinary_values(chart), model.layout
     residuals = rows.values["e"]
-    if len(law.arms) > 2:
-        errors = {place: model.blocks[arm.residual].offset for place, arm in enumerate(law.arms)}
-        for key, (i, j) in law.correlations.items():  # partial correlations, tree by tree
+    if len(distribution.error_terms) > 2:
+        errors = {
+            place: model.blocks[error_term.residual].offset
+            for place, error_term in enumerate(distribution.error_terms)
+        }
+        for key, (i, j) in distribution.correlations.items():  # partial correlations, tree by tree
             slope = errors[i] @ errors[j] / (errors[i] @ errors[i])
             ordinary[key] = np.clip(slope * errors[i].std() / errors[j].std(), -0.999, 0.999)
             errors[j] = errors[j] - slope * errors[i]
-    third = -law.sign * (residuals * residuals) @ residuals / rows.count
+    third = -distribution.sign * (residuals * residuals) @ residuals / rows.count
     variants: list[dict[str, float]] = [{}] + [
         {key: value}
-        for key, parameter in (law.shapes | law.noise.shapes).items()
+        for key, parameter in (distribution.shapes | distribution.noise.shapes).items()
         if chart.mask(key).any()
         for value in parameter.starting_values[1:]
     ]
     for variant in variants:
         values = ordinary | variant
-        shapes = tuple(values[key] for key in law.shapes)
-        skewness, spread = _skewness_and_spread(law.inefficiency, shapes)
+        shapes = tuple(values[key] for key in distribution.shapes)
+        skewness, spread = _skewness_and_spread(distribution.inefficiency, shapes)
         if rows.units < rows.count:
             share = np.sum(rows.total(residuals) ** 2 / rows.sizes) / rows.count
         else:
@@ -118,7 +125,7 @@ def from_moments(chart: Chart) -> Iterator[Array]:
         x = chart.place(np.zeros(len(chart.names)), **values)
         yield chart.place(x, sigma_u=spread * share**0.5, sigma_v=(1 - share) ** 0.5)
         if not variant and (
-            law.noise.shapes or not 0.1 < share < 0.9 or third <= 0 or rows.count < 100
+            distribution.noise.shapes or not 0.1 < share < 0.9 or third <= 0 or rows.count < 100
         ):
             yield with_spreads(chart, x, 2.0 if share < 0.5 else 0.6)
 
@@ -127,9 +134,9 @@ def widened(climber: Climber, x: Array) -> Array:
     """`x`, with any bounded error widened until every row is possible."""
     chart = climber.chart
     places = [
-        chart.levels[arm.scale]
-        for arm in chart.law.arms
-        if arm.scale in chart.levels and arm.bounded
+        chart.levels[error_term.scale]
+        for error_term in chart.distribution.error_terms
+        if error_term.scale in chart.levels and error_term.bounded
     ]
     for _ in range(10 if places else 0):
         if np.isfinite(climber.objective(x, False).value):
@@ -138,18 +145,20 @@ def widened(climber: Climber, x: Array) -> Array:
     return x
 
 
-def at_tau(chart: Chart, x: Array, taus: Array) -> Array:
-    """`x` with each dependent arm's copula near a Kendall's tau: one for all, or one each."""
-    arms = [arm for arm in chart.law.arms if arm.dependent]
+def at_tau(chart: SearchSpace, x: Array, taus: Array) -> Array:
+    """`x` with each dependent error_term's copula near a Kendall's tau: one for all, or one each."""
+    error_terms = [
+        error_term for error_term in chart.distribution.error_terms if error_term.dependent
+    ]
     targets: dict[str, float] = {}
-    for arm, tau in zip(arms, np.broadcast_to(taus, len(arms)), strict=True):
-        targets |= zip(arm.dependence, arm.copula.with_tau(tau), strict=True)
+    for error_term, tau in zip(error_terms, np.broadcast_to(taus, len(error_terms)), strict=True):
+        targets |= zip(error_term.dependence, error_term.copula.with_tau(tau), strict=True)
     return chart.place(x, **targets)
 
 
-def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
+def around(chart: SearchSpace, source: Maximum, is_best: bool) -> Iterator[Array]:
     """Starts at and around a simpler model's maximum."""
-    model, law, x = chart.model, chart.law, carry_over(source, chart)
+    model, distribution, x = chart.model, chart.distribution, carry_over(source, chart)
     yield x
     spread_u, spread_v = chart.spreads(x)
     ratio = spread_u / spread_v
@@ -162,29 +171,33 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
     if model.time_effect and TIME not in source.chart.slices:
         for index in model.time_effect.starts[1:]:
             yield np.where(np.cumsum(chart.mask(TIME)) * chart.mask(TIME) == 1, index, x)
-    if not is_best or source.chart.law.dependence or not chart.mask(*law.dependence).any():
+    if (
+        not is_best
+        or source.chart.distribution.dependence
+        or not chart.mask(*distribution.dependence).any()
+    ):
         return
-    if law.structure is JointNormalStructure:
+    if distribution.structure is JointNormalStructure:
         # Independence is a stationary point, and only the relative signs are identified.
-        count = len(law.arms) - 1
+        count = len(distribution.error_terms) - 1
         for signs in np.vstack(
             [np.ones(count), 1 - 2 * np.eye(count)[: count if count > 2 else count - 1]]
         ):
             yield at_tau(chart, x, 0.3 * signs)
         return
-    low, high = law.arms[-1].copula.tau_range
-    if len(law.arms) > 1 or model.starts is not None:
-        strong = max(-low, high) > 0.5 or len(law.arms) == 1 or ratio == 0.8
+    low, high = distribution.error_terms[-1].copula.tau_range
+    if len(distribution.error_terms) > 1 or model.starts is not None:
+        strong = max(-low, high) > 0.5 or len(distribution.error_terms) == 1 or ratio == 0.8
         taus = (*_FEW_TAUS, 0.7, -0.7) if model.starts is not None else _FEW_TAUS
         for tau in sorted({np.clip(tau, low, high) for tau in taus} - {0.0}) if strong else ():
             yield at_tau(chart, x, tau)
         return
     # With determinants, the same model without them has already tried the noise's shapes.
-    shapes = list(law.noise.shapes.items()) if model.tabulated else []
+    shapes = list(distribution.noise.shapes.items()) if model.tabulated else []
     for number, (signed, ratio) in enumerate(_DEPENDENCE):
         # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
-        tau = np.clip(law.sign * signed, low, high)
-        tau = tau if abs(tau) > 0.01 else np.clip(-law.sign * signed * 0.7, low, high)
+        tau = np.clip(distribution.sign * signed, low, high)
+        tau = tau if abs(tau) > 0.01 else np.clip(-distribution.sign * signed * 0.7, low, high)
         moved = with_spreads(chart, at_tau(chart, x, tau), ratio, tau)
         yield moved
         for key, parameter in shapes:
@@ -193,17 +206,17 @@ def around(chart: Chart, source: Maximum, is_best: bool) -> Iterator[Array]:
                 yield chart.place(moved, **{key: starts[(number + 1) % len(starts)]})
 
 
-def tilted(chart: Chart, x: Array) -> Iterator[Array]:
+def tilted(chart: SearchSpace, x: Array) -> Iterator[Array]:
     """Starts at other shapes of u, and with each block steep along its determinants, both ways.
 
     Unequal variances can be put down to u or to v, and u can be slight on most rows and large at
     either end. Each story has a maximum of its own.
     """
-    model, law, ordinary = chart.model, chart.law, ordinary_values(chart)
-    x = chart.place(x, **{key: ordinary[key] for key in law.shapes})
+    model, distribution, ordinary = chart.model, chart.distribution, ordinary_values(chart)
+    x = chart.place(x, **{key: ordinary[key] for key in distribution.shapes})
     # A copula's model inherits the other maxima from the independent one.
-    keys = law.dependence or model.blocks
-    for key, parameter in law.shapes.items():
+    keys = distribution.dependence or model.blocks
+    for key, parameter in distribution.shapes.items():
         for value in parameter.starting_values[1:] if key in keys and chart.mask(key).any() else ():
             yield chart.place(with_spreads(chart, x, 1.2), **{key: value})
     squares = model.layout.values["e"] ** 2
@@ -222,15 +235,15 @@ def tilted(chart: Chart, x: Array) -> Iterator[Array]:
             yield moved
 
 
-def drawn_back(source: Maximum, chart: Chart, x: Array | None = None) -> Array:
+def drawn_back(source: Maximum, chart: SearchSpace, x: Array | None = None) -> Array:
     """A maximum's point, or `x`, with its shapes off their limits: those are dead ends."""
     ordinary, targets = ordinary_values(chart), {}
     for key, side in source.sides.items():
-        parameter = chart.law.parameters[key]
-        if key in chart.law.dependence and parameter.degenerate[side]:
+        parameter = chart.distribution.parameters[key]
+        if key in chart.distribution.dependence and parameter.degenerate[side]:
             link = parameter.search_link
             ends = link.index(np.array([parameter.limits[side], ordinary[key]]))
             targets[key] = link.value(ends.mean())
-        elif key in ordinary and key not in chart.law.dependence:
+        elif key in ordinary and key not in chart.distribution.dependence:
             targets[key] = (max if side else min)(parameter.starting_values)
     return chart.place(source.x if x is None else x, **targets)

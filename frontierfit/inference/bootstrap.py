@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.posterior import interval_levels
 from frontierfit.design import Design
+from frontierfit.distributions.posterior import interval_levels
 from frontierfit.errors import ConvergenceError, FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference import parallel
@@ -123,7 +123,7 @@ def bootstrap(
     estimate = result.estimate
     if method is None:
         by_default = "firms" if estimate.design.panel else "rows"
-        robust = result.vcov == "robust" or not estimate.model.law.structure.proper
+        robust = result.vcov == "robust" or not estimate.model.distribution.structure.proper
         method = (
             "clusters"
             if estimate.design.cluster is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.posterior import MEAN, TE, summarise
+from frontierfit.distributions.posterior import MEAN, TE, summarise
 from frontierfit.errors import FrontierError
 from frontierfit.inference.nesting import require_same_rows
 from frontierfit.numerics.special import quiet
@@ -33,7 +33,7 @@ def labelled(
 def point_scores(result: Analysis) -> pd.DataFrame:
     """`te` and `u` alone, which cost far less than their intervals."""
     estimate = result.estimate
-    summary = summarise(estimate.model.law, rows_at(estimate.natural, estimate.params))
+    summary = summarise(estimate.model.distribution, rows_at(estimate.natural, estimate.params))
     values = in_input_order(
         estimate.design, summary[:, [TE, MEAN]].clip([np.finfo(float).tiny, 0], [1, np.inf])
     )
@@ -61,14 +61,20 @@ def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFram
     rows, scores = {}, {}
     for label, each in named.items():
         require_same_rows(first.estimate, each.estimate)
-        law, te = each.estimate.model.law, point_scores(each)["te"].dropna().to_numpy()
+        distribution, te = (
+            each.estimate.model.distribution,
+            point_scores(each)["te"].dropna().to_numpy(),
+        )
         # Without inefficiency the scores differ by rounding alone, and have no ranks.
         scores[label] = te * np.nan if each.estimate.best.no_inefficiency else te
         rows[label] = {
-            "inefficiency": law.inefficiency.name,
-            "noise": law.noise.marginal.name,
+            "inefficiency": distribution.inefficiency.name,
+            "noise": distribution.noise.marginal.name,
             "copula": ", ".join(
-                dict.fromkeys(arm.copula.name for arm in law.arms[len(law.arms) > 1 :])
+                dict.fromkeys(
+                    error_term.copula.name
+                    for error_term in distribution.error_terms[len(distribution.error_terms) > 1 :]
+                )
             ),
             "nparams": each.nparams,
             "llf": each.llf,
@@ -77,7 +83,7 @@ def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFram
             "status": each.status,
             "mean_te": te.mean(),
             "note": IMPROPER
-            if not law.structure.proper
+            if not distribution.structure.proper
             else "at a degenerate limit"
             if each.estimate.best.degenerate
             else "",

@@ -25,7 +25,7 @@ def _require_true_likelihoods(*results: Estimates) -> None:
     for each in results:
         if not isinstance(each, Estimates):
             raise FrontierError(f"A test takes results of fit or fit_system, not {each!r}.")
-        each.estimate.model.law.require_density("likelihood to test")
+        each.estimate.model.distribution.require_density("likelihood to test")
 
 
 @quiet
@@ -127,19 +127,23 @@ def _has_no_inefficiency(estimate: Estimate, fixed_only: bool = False) -> bool:
 
 def _no_inefficiency(estimate: Estimate) -> Restriction:
     """sigma_u = 0 is one bound, and leaves whatever else describes u unidentified."""
-    chart, law = estimate.chart, estimate.model.law
+    chart, distribution = estimate.chart, estimate.model.distribution
     names = np.array(chart.names)[
-        chart.mask("sigma_u", "scaling", "time", *law.shapes, *law.dependence)
+        chart.mask("sigma_u", "scaling", "time", *distribution.shapes, *distribution.dependence)
     ]
     idle = [name for name in names.tolist() if name != "sigma_u"]
     # Skewed noise can stand in for a little inefficiency, which the mixture does not allow for.
-    return Restriction(1 + len(idle), ["sigma_u"], idle + list(law.noise.shapes))
+    return Restriction(1 + len(idle), ["sigma_u"], idle + list(distribution.noise.shapes))
 
 
 def without_inefficiency(estimate: Estimate) -> Estimate:
     """The same model with u = 0."""
-    estimator, design, law = estimate.estimator, estimate.design, estimate.model.law
-    of_u = {"sigma_u", *law.shapes, *law.dependence}
+    estimator, design, distribution = (
+        estimate.estimator,
+        estimate.design,
+        estimate.model.distribution,
+    )
+    of_u = {"sigma_u", *distribution.shapes, *distribution.dependence}
     sources = {estimate.model.blocks[key].source for key in of_u}
     design = replace(
         design,
@@ -157,19 +161,21 @@ def without_inefficiency(estimate: Estimate) -> Estimate:
     fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone} | {
         "sigma_u": 0.0
     }
-    choices = replace(estimator.choices, law=law.independent(), time_effect=None)
+    choices = replace(estimator.choices, distribution=distribution.independent(), time_effect=None)
     return Estimator(choices, fixed)(design)
 
 
 def exogeneity_test(estimate: Estimate, **options: Any) -> HypothesisTest:
     """Test that the equations' errors are independent of both u and v."""
-    law, model = estimate.model.law, estimate.model
-    if not estimate.design.equations or not (law.dependence or law.correlated_noise):
+    distribution, model = estimate.model.distribution, estimate.model
+    if not estimate.design.equations or not (
+        distribution.dependence or distribution.correlated_noise
+    ):
         raise FrontierError(
             "A test of exogeneity needs a system with equations=, and a copula or correlated noise."
         )
-    exogenous = replace(law.independent(), correlated_noise=False)
-    keys = law.parameters.keys() - exogenous.parameters.keys()
+    exogenous = replace(distribution.independent(), correlated_noise=False)
+    keys = distribution.parameters.keys() - exogenous.parameters.keys()
     gone, sources = (
         {name for key in keys for name in model.blocks[key].names},
         {model.blocks[key].source for key in keys},
@@ -182,7 +188,7 @@ def exogeneity_test(estimate: Estimate, **options: Any) -> HypothesisTest:
     )
     fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone}
     inner = Estimator(
-        replace(estimate.estimator.choices, law=exogenous),
+        replace(estimate.estimator.choices, distribution=exogenous),
         fixed,
         None,
         estimate.estimator.integration,
@@ -196,7 +202,7 @@ def exogeneity_test(estimate: Estimate, **options: Any) -> HypothesisTest:
 def _replicate(inner: Estimate, outer: Estimate, seed: np.random.SeedSequence) -> float:
     sample = simulate(inner, np.random.default_rng(seed))
     design = replace(outer.design, response=sample.response)
-    if len(inner.model.law.arms) > 1:
+    if len(inner.model.distribution.error_terms) > 1:
         values = design.frontier.values.copy()
         for column, name in enumerate(design.frontier.names):
             if name in sample.frontier.names:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from frontierfit.assembly.arms import Arm
-from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.structures import JointNormalStructure
 from frontierfit.errors import FrontierError
-from frontierfit.estimation.chart import Chart
+from frontierfit.estimation.chart import SearchSpace
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families.base import Family
-from frontierfit.models.blocks import TIME, Block
+from frontierfit.models.blocks import TIME, LinearPredictor
 from frontierfit.parameters import Array
 
 
@@ -63,12 +63,19 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
     """What turns `large` into `small`, or an error that says why nothing does."""
     inner, outer = small.model, large.model
     found = Restriction(len(large.chart.names) - len(small.chart.names))
-    if inner.law.cost != outer.law.cost or not np.array_equal(inner.starts, outer.starts):  # type: ignore[arg-type]
+    if inner.distribution.cost != outer.distribution.cost or not np.array_equal(
+        inner.starts, outer.starts
+    ):  # type: ignore[arg-type]
         raise _refuse("they differ in cost= or panel=")
-    if inner.law.structure is not outer.law.structure and inner.law.dependence:
+    if (
+        inner.distribution.structure is not outer.distribution.structure
+        and inner.distribution.dependence
+    ):
         raise _refuse("their structures differ")
-    implied = _special_case(inner.law.inefficiency, outer.law.inefficiency)
-    for one, other in zip(inner.law.arms, outer.law.arms, strict=True):
+    implied = _special_case(inner.distribution.inefficiency, outer.distribution.inefficiency)
+    for one, other in zip(
+        inner.distribution.error_terms, outer.distribution.error_terms, strict=True
+    ):
         shapes = _special_case(one.marginal, other.marginal)
         implied |= dict(zip(other.shapes, shapes.values(), strict=False)) | _dependence(
             one, other, found
@@ -81,7 +88,7 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
         if block.plain and key in small.chart.fixed and key not in large.chart.fixed:
             implied[key] = small.chart.fixed[key]
     for key, value in implied.items():
-        parameter = outer.law.parameters[key]
+        parameter = outer.distribution.parameters[key]
         if key in large.chart.fixed:
             if large.chart.fixed[key] != value:
                 raise _refuse(f"the second fixes {key} elsewhere")
@@ -92,7 +99,9 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
                 else found.irregular
             ).append(key)
         elif (
-            key in outer.law.shapes or key in outer.law.noise.shapes or key in outer.law.dependence
+            key in outer.distribution.shapes
+            or key in outer.distribution.noise.shapes
+            or key in outer.distribution.dependence
         ) and not _is_regular(large, key, value):
             found.irregular.append(key)
     if found.df <= 0:
@@ -104,11 +113,11 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
 
 def _is_regular(large: Estimate, key: str, value: float) -> bool:
     """Whether the likelihood is quadratic in a parameter, as the chi-square needs."""
-    law = large.model.law
+    distribution = large.model.distribution
     # The score vanishes at a joint normal's theta = 0, and at a skew-normal's alpha = 0.
-    symmetric = law.structure is JointNormalStructure or key in law.noise.shapes
+    symmetric = distribution.structure is JointNormalStructure or key in distribution.noise.shapes
     # A shape of u is barely identified, and the chi-square then rejects far too often.
-    return key not in law.shapes and not (symmetric and value == 0)
+    return key not in distribution.shapes and not (symmetric and value == 0)
 
 
 def _special_case(inner: Family, outer: Family) -> dict[str, float]:
@@ -121,7 +130,7 @@ def _special_case(inner: Family, outer: Family) -> dict[str, float]:
     )
 
 
-def _dependence(inner: Arm, outer: Arm, found: Restriction) -> dict[str, float]:
+def _dependence(inner: ErrorTerm, outer: ErrorTerm, found: Restriction) -> dict[str, float]:
     if inner.copula.name == outer.copula.name:
         return {}
     low, high = outer.copula.tau_range
@@ -133,7 +142,7 @@ def _dependence(inner: Arm, outer: Arm, found: Restriction) -> dict[str, float]:
     return dict(zip(outer.dependence, outer.copula.independence, strict=True))
 
 
-def _spans(outer: Chart, inner: Chart, key: str) -> bool:
+def _spans(outer: SearchSpace, inner: SearchSpace, key: str) -> bool:
     """Whether every index that the small model allows this block, the large one allows too."""
     large, small = outer.model.blocks[key], inner.model.blocks[key]
     if large.plain:
@@ -148,7 +157,7 @@ def _spans(outer: Chart, inner: Chart, key: str) -> bool:
     return bool(np.abs(rest).max(initial=0) < 1e-6 * max(1, np.abs(targets).max(initial=0)))
 
 
-def _affine(chart: Chart, block: Block) -> tuple[Array, Array]:
+def _affine(chart: SearchSpace, block: LinearPredictor) -> tuple[Array, Array]:
     """The free columns of a block's index, and the index without them, in the user's units."""
     directions, base = chart.freedom(block.key)
     columns = block.basis.T @ directions

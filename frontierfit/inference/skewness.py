@@ -25,7 +25,7 @@ def skewness_tests(result: Estimates) -> pd.DataFrame:
         {
             "statistic": statistic,
             "p_value": 2 * special.ndtr(-np.abs(statistic)),
-            "p_one_sided": special.ndtr(model.law.sign * statistic),
+            "p_one_sided": special.ndtr(model.distribution.sign * statistic),
         },
         index=["M3T", "D'Agostino"],
     )

@@ -1,4 +1,4 @@
-"""A block of coefficients, and how it makes one of the law's values on every row."""
+"""A block of coefficients, and how it makes one of the distribution's values on every row."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,7 @@ SCALING, TIME = "scaling", "time"
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class LinearPredictor:
     """The value `key` is `link.value(offset + coefficients @ basis)`, in units of `unit`.
 
     A plain parameter has one coefficient and no `transform`, and is reported as its value.
@@ -74,14 +74,14 @@ class Block:
         assert self.transform is not None
         return np.triu(np.linalg.inv(self.transform))
 
-    def take(self, rows: Array) -> "Block":
+    def take(self, rows: Array) -> "LinearPredictor":
         offset = self.offset[rows] if np.ndim(self.offset) else self.offset
         return replace(self, basis=self.basis[:, rows], offset=offset)
 
 
-def plain_block(key: str, parameter: Parameter, unit: float, ones: Array) -> Block:
+def plain_block(key: str, parameter: Parameter, unit: float, ones: Array) -> LinearPredictor:
     link = Link() if parameter.in_units else parameter.search_link
-    return Block(key, (key,), ones, link, parameter, unit)
+    return LinearPredictor(key, (key,), ones, link, parameter, unit)
 
 
 def _columns(matrix: Matrix, standardise: bool) -> tuple[Array, Array]:
@@ -92,7 +92,7 @@ def _columns(matrix: Matrix, standardise: bool) -> tuple[Array, Array]:
 
 def residual_block(
     key: str, names: tuple[str, ...], response: Array, matrix: Matrix, standardise: bool
-) -> Block:
+) -> LinearPredictor:
     """A response less its regression. Standardised, least squares is at 0, with variance 1."""
     basis, transform = _columns(matrix, standardise)
     residual, fitted, unit = response - matrix.offset, np.zeros(len(basis)), 1.0
@@ -107,7 +107,7 @@ def residual_block(
         fitted += projection
         unit = float(np.sqrt(residual @ residual / len(residual)))
     link = Link(stretch=-1.0)
-    return Block(
+    return LinearPredictor(
         key,
         names,
         basis,
@@ -121,7 +121,9 @@ def residual_block(
     )
 
 
-def determinants_block(plain: Block, source: str, matrix: Matrix, standardise: bool) -> Block:
+def determinants_block(
+    plain: LinearPredictor, source: str, matrix: Matrix, standardise: bool
+) -> LinearPredictor:
     """A parameter that depends on covariates through its link."""
     assert plain.parameter is not None
     basis, transform = _columns(matrix, standardise)
@@ -148,7 +150,7 @@ def determinants_block(plain: Block, source: str, matrix: Matrix, standardise: b
 
 def multiplier_block(
     key: str, names: tuple[str, ...], columns: Array, offset: Array, standardise: bool
-) -> Block:
+) -> LinearPredictor:
     """An index without an intercept. Its columns are whitened about their means."""
     transform = np.eye(len(names))
     if standardise:
@@ -165,6 +167,6 @@ def multiplier_block(
                 f"In scaling=, {name} lies far from 0 beside its spread, so sigma_u at 0 would "
                 f"overflow. Centre it, as in I({name} - mean({name}))."
             )
-    return Block(
+    return LinearPredictor(
         key, names, (columns @ transform).T, Link(), None, 1.0, offset, transform, 0.0, False, key
     )

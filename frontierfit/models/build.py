@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from frontierfit.assembly.law import Law
 from frontierfit.design import Design, Matrix
+from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.errors import DataError, FrontierError, unknown
 from frontierfit.models.blocks import (
     SCALING,
     TIME,
-    Block,
+    LinearPredictor,
     determinants_block,
     multiplier_block,
     plain_block,
@@ -27,7 +27,7 @@ from frontierfit.parameters import Array
 class Choices:
     """What, besides its design, makes a model."""
 
-    law: Law
+    distribution: ErrorDistribution
     time_effect: str | None = None
     #: The fitted sample's first and last period, which also hold for new data and resamples.
     periods: tuple[float, float] = (0.0, 0.0)
@@ -51,15 +51,22 @@ def row_order(design: Design) -> Array:
 
 def build_model(design: Design, choices: Choices, standardise: bool = True) -> Model:
     """The model, in units that suit the search if `standardise`, and otherwise in the user's."""
-    law, frontier = choices.law, design.frontier
-    means = [f"mu.{arm.label}" for arm in law.arms[1:]] if design.prices is not None else []
-    sources = _determinant_sources(design, [*law.parameters, *means])
+    distribution, frontier = choices.distribution, design.frontier
+    means = (
+        [f"mu.{error_term.label}" for error_term in distribution.error_terms[1:]]
+        if design.prices is not None
+        else []
+    )
+    sources = _determinant_sources(design, [*distribution.parameters, *means])
     blocks = {"e": residual_block("e", frontier.names, design.response, frontier, standardise)}
-    equations = _equations(design, law, sources, standardise)
-    units = {arm.scale: (blocks | equations)[arm.residual].unit for arm in law.arms}
+    equations = _equations(design, distribution, sources, standardise)
+    units = {
+        error_term.scale: (blocks | equations)[error_term.residual].unit
+        for error_term in distribution.error_terms
+    }
     ones = np.ones((1, len(design.response)))
-    for key, parameter in law.parameters.items():
-        if len(law.arms) > 1 and key == law.arms[1].scale:
+    for key, parameter in distribution.parameters.items():
+        if len(distribution.error_terms) > 1 and key == distribution.error_terms[1].scale:
             blocks |= equations
         unit = blocks["e"].unit if key == "sigma_u" or parameter.in_units else units.get(key, 1.0)
         blocks[key] = plain_block(key, parameter, unit, ones)
@@ -72,7 +79,7 @@ def build_model(design: Design, choices: Choices, standardise: bool = True) -> M
         blocks[SCALING] = multiplier_block(
             SCALING, names, scaling.values, scaling.offset, standardise
         )
-    model = Model(law, blocks, weights=design.weights, priced=design.prices is not None)
+    model = Model(distribution, blocks, weights=design.weights, priced=design.prices is not None)
     if design.panel is not None:
         model = _as_panel(model, design, choices, standardise)
     if standardise:
@@ -92,17 +99,17 @@ def _determinant_sources(design: Design, parameters: list[str]) -> dict[str, str
 
 
 def _equations(
-    design: Design, law: Law, sources: dict[str, str], standardise: bool
-) -> dict[str, Block]:
+    design: Design, distribution: ErrorDistribution, sources: dict[str, str], standardise: bool
+) -> dict[str, LinearPredictor]:
     """The residuals of a system's endogenous regressors, or of its first-order conditions."""
     blocks = {}
-    for j, arm in enumerate(law.arms[1:], 1):
+    for j, error_term in enumerate(distribution.error_terms[1:], 1):
         if design.prices is None:
             equation = design.equations[j - 1]
             response, matrix, source = equation.response, equation.regressors, None
-            names = tuple(f"{arm.label}.{name}" for name in matrix.names)
+            names = tuple(f"{error_term.label}.{name}" for name in matrix.names)
         else:
-            inputs, mean = design.frontier.values[:, 1:], f"mu.{arm.label}"
+            inputs, mean = design.frontier.values[:, 1:], f"mu.{error_term.label}"
             response = inputs[:, 0] - inputs[:, j] + design.prices[:, 0] - design.prices[:, j]
             matrix, names, source = (
                 Matrix(np.ones((len(response), 1)), ("Intercept",)),
@@ -116,19 +123,19 @@ def _equations(
                     raise FrontierError(f"The determinants of {mean} need an intercept.")
             if standardise and matrix.spans(response):
                 raise DataError(
-                    f"The first-order condition of {arm.label} holds exactly: its cost is a fixed "
+                    f"The first-order condition of {error_term.label} holds exactly: its cost is a fixed "
                     "multiple of the first input's. Check the prices."
                 )
-        blocks[arm.residual] = replace(
-            residual_block(arm.residual, names, response, matrix, standardise), source=source
+        blocks[error_term.residual] = replace(
+            residual_block(error_term.residual, names, response, matrix, standardise), source=source
         )
     return blocks
 
 
 def _as_panel(model: Model, design: Design, choices: Choices, standardise: bool) -> Model:
     assert design.panel is not None
-    if model.law.noise.bounded:
-        name = model.law.noise.marginal.name
+    if model.distribution.noise.bounded:
+        name = model.distribution.noise.marginal.name
         raise FrontierError(f"A panel needs a noise without ends, and {name!r} is bounded.")
     blocks, effect = dict(model.blocks), None
     if choices.time_effect is not None:
@@ -152,9 +159,9 @@ def _as_panel(model: Model, design: Design, choices: Choices, standardise: bool)
         by_row = columns[order]
         return not np.allclose(by_row, model.layout.spread(by_row[starts]), rtol=1e-12, atol=0)
 
-    # A scale that changes over time scales u. Anything else would change the law of one u_i.
-    shaped = any(parameter.in_units for parameter in model.law.shapes.values())
-    for key in [*model.law.shapes, *["sigma_u"] * shaped]:
+    # A scale that changes over time scales u. Anything else would change the distribution of one u_i.
+    shaped = any(parameter.in_units for parameter in model.distribution.shapes.values())
+    for key in [*model.distribution.shapes, *["sigma_u"] * shaped]:
         source = blocks[key].source
         if source is not None and changes_in_a_firm(design.determinants[source].values):
             raise DataError(
@@ -176,7 +183,7 @@ def _check_size(model: Model) -> None:
                 f"{name!r} is the name of a term and of a parameter. Rename the column."
             )
     rows = model.layout.count
-    if rows * len(model.law.arms) <= len(model.names):
+    if rows * len(model.distribution.error_terms) <= len(model.names):
         raise DataError(f"There are too few rows: {rows} for {len(model.names)} parameters.")
     if model.starts is not None and len(model.starts) < 2:
         raise DataError("A panel needs at least two firms.")

@@ -1,21 +1,21 @@
-"""The chain rule, from derivatives in the law's values to derivatives in the coefficients."""
+"""The chain rule, from derivatives in the distribution's values to derivatives in the coefficients."""
 
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from frontierfit.assembly.convolution import Evaluation
-from frontierfit.assembly.law import Rows
-from frontierfit.models.blocks import Block
+from frontierfit.distributions.convolution import Evaluation
+from frontierfit.distributions.joint import Rows
+from frontierfit.models.blocks import LinearPredictor
 from frontierfit.parameters import Array
 
 
 @dataclass
 class Chain:
-    """How the law's values (their logs, for scales) move with the blocks' indices."""
+    """How the distribution's values (their logs, for scales) move with the blocks' indices."""
 
-    blocks: dict[str, Block]
+    blocks: dict[str, LinearPredictor]
     slices: dict[str, slice]
     layout: Rows
     #: One for each unit, or None.

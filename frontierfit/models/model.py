@@ -1,4 +1,4 @@
-"""A model: blocks of coefficients that feed a law of errors."""
+"""A model: blocks of coefficients that feed a distribution of errors."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from frontierfit.assembly.closed_form import ClosedForm, has_closed_form
-from frontierfit.assembly.convolution import Evaluation, Rule, convolve
-from frontierfit.assembly.law import SCALE, Law, Rows
-from frontierfit.assembly.rules import Laguerre
-from frontierfit.models.blocks import SCALING, TIME, Block, plain_block
+from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
+from frontierfit.distributions.convolution import Evaluation, Rule, convolve
+from frontierfit.distributions.joint import SCALE, ErrorDistribution, Rows
+from frontierfit.distributions.rules import Laguerre
+from frontierfit.models.blocks import SCALING, TIME, LinearPredictor, plain_block
 from frontierfit.models.chain import Chain
 from frontierfit.models.time_effects import TimeEffect
-from frontierfit.numerics.maximise import Slope
+from frontierfit.numerics.maximise import Derivatives
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.parameters import Array
 
@@ -24,13 +24,13 @@ _CHUNK = 5_000
 class Model:
     """All coefficients form one vector, block after block. A panel's rows are sorted by firm."""
 
-    law: Law
-    blocks: dict[str, Block]
+    distribution: ErrorDistribution
+    blocks: dict[str, LinearPredictor]
     #: Where each firm's rows begin, and one weight for each firm or row.
     starts: Array | None = None
     weights: Array | None = None
     time_effect: TimeEffect | None = None
-    #: Whether the arms after the noise are first-order conditions.
+    #: Whether the error_terms after the noise are first-order conditions.
     priced: bool = False
 
     @cached_property
@@ -58,7 +58,7 @@ class Model:
         return self.starts is None and all(block.plain for block in others)
 
     def is_closed(self, rule: Rule) -> bool:
-        return isinstance(rule, Precision) and has_closed_form(self.law)
+        return isinstance(rule, Precision) and has_closed_form(self.distribution)
 
     def report(self, coefficients: Array) -> Array:
         """The parameters in the user's units."""
@@ -88,8 +88,10 @@ class Model:
     @cached_property
     def mean_places(self) -> dict[int, int]:
         """The place of each later input's elasticity, and that of its condition's mean."""
-        arms = self.law.arms[1:] if self.priced else ()
-        return {j: self.slices[arm.residual].start for j, arm in enumerate(arms, 2)}
+        error_terms = self.distribution.error_terms[1:] if self.priced else ()
+        return {
+            j: self.slices[error_term.residual].start for j, error_term in enumerate(error_terms, 2)
+        }
 
     def price_shift(self, reported: Array) -> Array:
         """A condition's intercept is mu_j + log(a_1 / a_j). It exists where that log does not."""
@@ -138,10 +140,10 @@ class Model:
     ) -> tuple[Evaluation, Chain]:
         rows, chain = self._chain(coefficients)
         if self.is_closed(rule):
-            found = ClosedForm(self.law, rows).evaluate(derivatives)
+            found = ClosedForm(self.distribution, rows).evaluate(derivatives)
         else:
             rule = replace(rule, unit=self.unit) if isinstance(rule, Laguerre) else rule
-            found = convolve(self.law, rows, rule, derivatives)
+            found = convolve(self.distribution, rows, rule, derivatives)
         found.log = found.log + self._log_jacobian(coefficients)[0] if self.priced else found.log
         return found, chain
 
@@ -158,7 +160,12 @@ class Model:
 
     @cached_property
     def _log_unit(self) -> float:
-        return float(sum(np.log(self.blocks[arm.residual].unit) for arm in self.law.arms))
+        return float(
+            sum(
+                np.log(self.blocks[error_term.residual].unit)
+                for error_term in self.distribution.error_terms
+            )
+        )
 
     def unit_logs(self, coefficients: Array, rule: Rule) -> Array:
         """Each row's or firm's log-likelihood, unweighted."""
@@ -179,10 +186,10 @@ class Model:
         parts = ((part, *part._evaluate(coefficients, rule, True)) for part in self._parts(rule))
         return np.hstack([part._scores(coefficients, found, chain) for part, found, chain in parts])
 
-    def slope(self, coefficients: Array, rule: Rule, curvature: bool) -> Slope:
+    def slope(self, coefficients: Array, rule: Rule, curvature: bool) -> Derivatives:
         """The log-likelihood, its gradient, and the curvature or the scores' outer product."""
         size, exact = len(coefficients), self.is_closed(rule)
-        total = Slope(
+        total = Derivatives(
             -self._log_unit * self._weighted_rows,
             np.zeros(size),
             np.zeros((size, size)) if exact or curvature else None,
@@ -226,11 +233,13 @@ class Model:
             self, blocks=blocks, starts=starts, weights=weights if np.ndim(weights) else None
         )
 
-    def with_law(self, law: Law) -> "Model":
-        """This model under a law that has only some of its parameters."""
-        dropped = self.law.parameters.keys() - law.parameters.keys()
+    def with_law(self, distribution: ErrorDistribution) -> "Model":
+        """This model under a distribution that has only some of its parameters."""
+        dropped = self.distribution.parameters.keys() - distribution.parameters.keys()
         return replace(
-            self, law=law, blocks={k: each for k, each in self.blocks.items() if k not in dropped}
+            self,
+            distribution=distribution,
+            blocks={k: each for k, each in self.blocks.items() if k not in dropped},
         )
 
     def without(self, keys: set[str]) -> "Model":

@@ -27,7 +27,7 @@ Ending = Literal["top", "stalled", "rising"]
 
 
 @dataclass
-class Slope:
+class Derivatives:
     """A function at one point. `curvature` is minus the Hessian, or a stand-in unless `exact`."""
 
     value: float
@@ -47,7 +47,7 @@ class Summit:
 
 
 class Objective(Protocol):
-    def __call__(self, x: Array, curvature: bool) -> Slope:
+    def __call__(self, x: Array, curvature: bool) -> Derivatives:
         """The function at `x`. `curvature` asks for a stand-in where there is no exact one."""
 
 
@@ -123,19 +123,19 @@ def climb(
     return Summit(x, here.value, curvature, ending)
 
 
-def _finite(slope: Slope) -> bool:
+def _finite(slope: Derivatives) -> bool:
     total = slope.value + slope.gradient.sum()
     return math.isfinite(total if slope.curvature is None else total + slope.curvature.sum())
 
 
 def _line_search(
-    objective: Callable[[Array], Slope],
+    objective: Callable[[Array], Derivatives],
     x: Array,
-    here: Slope,
+    here: Derivatives,
     step: Array,
     bounds: tuple[Array, Array],
     least: float,
-) -> tuple[Array, Slope, float] | None:
+) -> tuple[Array, Derivatives, float] | None:
     """Find a multiple of the step that gains. None if what is left to gain is below `least`."""
     rate, fraction, best = here.gradient @ step, 1.0, None
     for _ in range(10):

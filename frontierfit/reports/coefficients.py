@@ -33,7 +33,7 @@ def shown_derived(result: Analysis) -> pd.DataFrame:
     table = result.derived()
     if has_no_inefficiency(result):
         table.loc[["lambda", "gamma"]] = 0.0, np.nan
-    if has_no_inefficiency(result) or not result.estimate.model.law.dependence:
+    if has_no_inefficiency(result) or not result.estimate.model.distribution.dependence:
         return table[~table.index.str.match(r"tau\b")]
     return table
 

@@ -42,13 +42,24 @@ class Summary(str):
 
 def describe(result: Analysis) -> str:
     """The families, in a few words."""
-    law = result.estimate.model.law
-    words = [f"{law.inefficiency.name} inefficiency", f"{law.noise.marginal.name} noise"]
-    copulas = " and ".join(dict.fromkeys(arm.copula.name for arm in law.arms[len(law.arms) > 1 :]))
+    distribution = result.estimate.model.distribution
+    words = [
+        f"{distribution.inefficiency.name} inefficiency",
+        f"{distribution.noise.marginal.name} noise",
+    ]
+    copulas = " and ".join(
+        dict.fromkeys(
+            error_term.copula.name
+            for error_term in distribution.error_terms[len(distribution.error_terms) > 1 :]
+        )
+    )
     words.append(f"{copulas} copula")
-    if len(law.arms) > 1:
-        words += [f"{law.arms[1].marginal.name} equation errors", f"{law.structure.name} structure"]
-    return ", ".join(words + ["correlated noise"] * law.correlated_noise)
+    if len(distribution.error_terms) > 1:
+        words += [
+            f"{distribution.error_terms[1].marginal.name} equation errors",
+            f"{distribution.structure.name} structure",
+        ]
+    return ", ".join(words + ["correlated noise"] * distribution.correlated_noise)
 
 
 def _facts(result: Analysis) -> dict[str, str]:
@@ -153,9 +164,9 @@ def _as_html(
 
 
 def summary(result: Analysis, tests: Sequence[object] = ()) -> Summary:
-    law = result.estimate.model.law
-    kind = "cost" if law.cost else "production"
-    title = f"Stochastic {kind} {'system' if len(law.arms) > 1 else 'frontier'}"
+    distribution = result.estimate.model.distribution
+    kind = "cost" if distribution.cost else "production"
+    title = f"Stochastic {kind} {'system' if len(distribution.error_terms) > 1 else 'frontier'}"
     closing = [*map(str, tests), *(f"Note: {note}" for note in result.notes)]
     content = title, _facts(result), _sections(result), closing
     made = Summary(_as_text(*content))

@@ -142,7 +142,7 @@ def _cell(row: pd.Series, digits: int, stars: bool) -> str:
 
 
 def _fit(result: Analysis) -> dict[str, str]:
-    flag = "" if result.estimate.model.law.structure.proper else " (a)"
+    flag = "" if result.estimate.model.distribution.structure.proper else " (a)"
     return {
         "N": f"{result.nobs:,}",
         "Log-likelihood": f"{result.llf:.2f}{flag}",
@@ -157,6 +157,6 @@ def _notes(results: list[Analysis], stars: bool) -> str:
     if stars:
         notes += " " + ", ".join(f"{'*' * n} p < {level}" for n, level in enumerate(_STARS, 1))
         notes += ". The errors' scales, shapes and copula parameters are not starred."
-    if not all(each.estimate.model.law.structure.proper for each in results):
+    if not all(each.estimate.model.distribution.structure.proper for each in results):
         notes += " (a) This is not a true likelihood, and cannot be ranked against the others."
     return notes

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.posterior import QUANTILES, interval_levels, score_frame, summarise
 from frontierfit.design import Design
+from frontierfit.distributions.posterior import QUANTILES, interval_levels, score_frame, summarise
 from frontierfit.estimation.profile import is_well_determined, plausible_fits
 from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
@@ -96,7 +96,9 @@ class Analysis(Estimates):
         """
         choice("method", method, scores.METHODS)
         uncertain = not is_well_determined(self.estimate) if uncertainty is None else uncertainty
-        mixed = uncertain and method != "kernel" and self.estimate.model.law.structure.proper
+        mixed = (
+            uncertain and method != "kernel" and self.estimate.model.distribution.structure.proper
+        )
         return self.scores_under(
             self._plausible_fits if mixed else None, data, level, method, draws, seed
         )
@@ -114,15 +116,15 @@ class Analysis(Estimates):
         estimate, levels = self.estimate, interval_levels(level)
         design = estimate.design if data is None else estimate.design.replay(data)
         natural = estimate.natural if data is None else estimate.natural_on(design)
-        law, rows = scores.conditioning(
-            natural.law, scores.rows_at(natural, estimate.params), method
+        distribution, rows = scores.conditioning(
+            natural.distribution, scores.rows_at(natural, estimate.params), method
         )
         if rows.count == 0:
             summary = np.empty((0, 5))
         elif method == "kernel":
-            summary = scores.kernel_summary(law, rows, draws, seed)
+            summary = scores.kernel_summary(distribution, rows, draws, seed)
         else:
-            summary = summarise(law, rows, levels, mode=True)
+            summary = summarise(distribution, rows, levels, mode=True)
             if mixture is not None:
                 summary[:, QUANTILES] = scores.pooled_quantiles(natural, *mixture, levels, method)
         frame = score_frame(scores.in_input_order(design, summary), design.index)
@@ -201,7 +203,7 @@ class Analysis(Estimates):
         ['log_x1', 'log_x2', 'returns_to_scale']
         """
         design, part = self.estimate.design, self.estimate.model.slices["e"]
-        slopes = effects.elasticity_slopes(design, self.estimate.model.law.cost)
+        slopes = effects.elasticity_slopes(design, self.estimate.model.distribution.cost)
         by_row = pd.DataFrame(
             {name: slope @ np.append(self.coef, 1) for name, slope in slopes.items()}
         )

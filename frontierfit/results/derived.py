@@ -2,53 +2,53 @@
 
 import numpy as np
 
-from frontierfit.assembly.law import Rows
-from frontierfit.assembly.moments import composed_moments
+from frontierfit.distributions.joint import Rows
+from frontierfit.distributions.moments import composed_moments
 from frontierfit.models.model import Model
 from frontierfit.parameters import Array
 from frontierfit.results import systems
 from frontierfit.results.scores import rows_at
 
 PARTS = ("inefficiency", "noise", "dependence", "total")
-#: Where the law varies by row, moments are averaged over this many typical rows at most.
+#: Where the distribution varies by row, moments are averaged over this many typical rows at most.
 _TYPICAL_ROWS = 24
 
 
 def typical_values(natural: Model, params: Array) -> dict[str, float]:
-    """The law's parameters, averaged over the rows."""
+    """The distribution's parameters, averaged over the rows."""
     values = rows_at(natural, params).values
-    return {name: float(np.mean(values[name])) for name in natural.law.parameters}
+    return {name: float(np.mean(values[name])) for name in natural.distribution.parameters}
 
 
 def derived(natural: Model, params: Array) -> dict[str, float]:
     """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
-    law, values, typical = (
-        natural.law,
+    distribution, values, typical = (
+        natural.distribution,
         rows_at(natural, params).values,
         typical_values(natural, params),
     )
     u, v = (np.mean(np.square(values[name])) for name in ("sigma_u", "sigma_v"))
     found = {"sigma2": u + v, "lambda": np.sqrt(u / v), "gamma": u / (u + v)}
-    for arm in law.arms:
-        if arm.dependent or len(law.arms) == 1:
-            name = "tau" if arm.label is None else f"tau.{arm.label}"
-            found[name] = arm.copula.tau(*(typical[name] for name in arm.dependence))
+    for error_term in distribution.error_terms:
+        if error_term.dependent or len(distribution.error_terms) == 1:
+            name = "tau" if error_term.label is None else f"tau.{error_term.label}"
+            found[name] = error_term.copula.tau(*(typical[name] for name in error_term.dependence))
     if natural.priced:
         found["returns_to_scale"] = params[natural.slices["e"]][1:].sum()
-    return found | systems.dependence(law, typical)
+    return found | systems.dependence(distribution, typical)
 
 
 def third_moment_parts(natural: Model, params: Array) -> Array:
     """The parts of the third central moment of e, in all the rows taken together."""
-    law, rows = natural.law, rows_at(natural, params)
-    names = [*law.shapes, *law.noise.shapes, *law.noise.dependence]
+    distribution, rows = natural.distribution, rows_at(natural, params)
+    names = [*distribution.shapes, *distribution.noise.shapes, *distribution.noise.dependence]
     u, v = (rows.values[name] + np.zeros(rows.count) for name in ("sigma_u", "sigma_v"))
     unit = {name: np.empty(rows.count) for name in ("mean", "var_u", "cov_uv", *PARTS, "u2v")}
     for group in _alike(rows, names):
         shapes = {name: float(np.mean((rows.values[name] + 0 * u)[group])) for name in names}
         # Each term is a product of powers of the two scales, so two ratios of scales give them all.
         one, two = (
-            composed_moments(law, shapes | {"sigma_u": scale, "sigma_v": 1.0})
+            composed_moments(distribution, shapes | {"sigma_u": scale, "sigma_v": 1.0})
             for scale in (1.0, 2.0)
         )
         one["u2v"] = two["dependence"] / 2 - one["dependence"]
@@ -58,7 +58,11 @@ def third_moment_parts(natural: Model, params: Array) -> Array:
     dependence = (
         u
         * v
-        * (unit["u2v"] * (u - v) + unit["dependence"] * v - 6 * law.sign * gap * unit["cov_uv"])
+        * (
+            unit["u2v"] * (u - v)
+            + unit["dependence"] * v
+            - 6 * distribution.sign * gap * unit["cov_uv"]
+        )
     )
     inefficiency = u**3 * unit["inefficiency"] + 3 * gap * u * u * unit["var_u"] + gap**3
     parts = np.mean([inefficiency, v**3 * unit["noise"], dependence], axis=1)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from frontierfit.assembly.moments import marginal_moments
 from frontierfit.design import Design
+from frontierfit.distributions.moments import marginal_moments
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.blocks import SCALING, TIME
@@ -21,22 +21,26 @@ RETURNS = "returns_to_scale"
 
 
 def blocks_of_u(model: Model) -> list[str]:
-    return [key for key in model.blocks if key in ("sigma_u", SCALING, TIME, *model.law.shapes)]
+    return [
+        key for key in model.blocks if key in ("sigma_u", SCALING, TIME, *model.distribution.shapes)
+    ]
 
 
 def _moment(natural: Model, params: Array, order: int) -> Array:
     """Each row's mean (0) or variance (1) of u."""
-    law, values = natural.law, rows_at(natural, params).values
-    shapes = [values[name] for name in law.shapes]
+    distribution, values = natural.distribution, rows_at(natural, params).values
+    shapes = [values[name] for name in distribution.shapes]
     if len(shapes) == 1 and np.ndim(shapes[0]):
-        link = law.inefficiency.parameters[0].search_link
+        link = distribution.inefficiency.parameters[0].search_link
 
         def log_moment(index: Array) -> Array:
-            return np.log(marginal_moments(law.inefficiency, link.value(index))[order])[:, None]
+            return np.log(marginal_moments(distribution.inefficiency, link.value(index))[order])[
+                :, None
+            ]
 
         standard = np.exp(tabulate(log_moment, link.index(shapes[0]), 100, 1e-11)[:, 0])
     else:
-        standard = marginal_moments(law.inefficiency, *shapes)[order]
+        standard = marginal_moments(distribution.inefficiency, *shapes)[order]
     return values["sigma_u"] ** (order + 1) * standard + np.zeros(natural.layout.count)
 
 
@@ -62,7 +66,11 @@ def marginal_effects(estimate: Estimate, moment: str) -> tuple[list[str], Callab
         scale = np.mean(rows_at(natural, params).values["sigma_u"])
         sizes = [
             np.abs(push).max()
-            / (scale if key in natural.law.shapes and natural.law.shapes[key].in_units else 1)
+            / (
+                scale
+                if key in natural.distribution.shapes and natural.distribution.shapes[key].in_units
+                else 1
+            )
             for key, push in pushes.items()
         ]
         step = 1e-4 / (max(sizes, default=0) or 1)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.assembly.posterior import interval_levels
 from frontierfit.design import Design
+from frontierfit.distributions.posterior import interval_levels
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.estimation.covariance import covariance
 from frontierfit.estimation.estimate import Estimate
@@ -139,9 +139,9 @@ class Estimates:
             "Intercept",
             "sigma_u",
             "sigma_v",
-            *model.law.shapes,
-            *model.law.noise.shapes,
-            *model.law.dependence,
+            *model.distribution.shapes,
+            *model.distribution.noise.shapes,
+            *model.distribution.dependence,
         }
         owners = {name: block for block in model.blocks.values() for name in block.names}
         table = {}

@@ -60,7 +60,7 @@ def _wrong_skew(estimate: Estimate) -> float:
     """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
     model = estimate.model
     return (
-        model.law.sign
+        model.distribution.sign
         * sample_third_moment(model)
         / model.unit**3
         * np.sqrt(model.layout.count / 6)
@@ -74,15 +74,19 @@ def _skew_hides_u(estimate: Estimate) -> bool:
 
 
 def _no_inefficiency(estimate: Estimate) -> str:
-    best, law = estimate.best, estimate.model.law
+    best, distribution = estimate.best, estimate.model.distribution
     text = (
         "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no standard "
         "error."
     )
     if idle := np.array(best.chart.names)[best.unidentified].tolist():
         text += f" Without inefficiency the data say nothing about {', '.join(idle)}."
-    if _skew_hides_u(estimate) and not law.noise.shapes and len(law.arms) == 1:
-        cost = ", cost=True" if law.cost else ""
+    if (
+        _skew_hides_u(estimate)
+        and not distribution.noise.shapes
+        and len(distribution.error_terms) == 1
+    ):
+        cost = ", cost=True" if distribution.cost else ""
         others = "" if estimate.model.tabulated else ", with your determinants"
         text += (
             " The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
@@ -94,7 +98,7 @@ def _no_inefficiency(estimate: Estimate) -> str:
 
 
 def _on_bound(found: Maximum, key: str, side: int) -> str:
-    parameter = found.chart.law.parameters[key]
+    parameter = found.chart.distribution.parameters[key]
     bound = (parameter.lower, parameter.upper)[side]
     if key == found.sole_source:
         return (
@@ -121,13 +125,13 @@ def _on_bound(found: Maximum, key: str, side: int) -> str:
 
 
 def _limit(found: Maximum) -> str:
-    law, reasons = found.chart.law, []
+    distribution, reasons = found.chart.distribution, []
     for key in found.degenerate:
-        if key in law.dependence:
+        if key in distribution.dependence:
             reasons.append(f"the dependence is all but perfect ({key})")
-        elif key in law.shapes or key == "sigma_u":
+        elif key in distribution.shapes or key == "sigma_u":
             reasons.append(f"u merges with the intercept ({key})")
-        elif key in ("sigma_v", *law.noise.shapes):
+        elif key in ("sigma_v", *distribution.noise.shapes):
             reasons.append(
                 f"the noise vanishes ({key} tends to 0) and the frontier rests on a few rows"
             )
@@ -164,12 +168,14 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
 
 def _cusped_copula(estimate: Estimate) -> str:
     a, b = Probability.from_score(1.0), Probability.from_tails(0.5 + np.array([1e-5, 1e-14]))
-    for arm in estimate.model.law.arms:
-        if arm.dependent and arm.copula.kinked:
+    for error_term in estimate.model.distribution.error_terms:
+        if error_term.dependent and error_term.copula.kinked:
             values = typical_values(estimate.natural, estimate.params)
-            logs = arm.copula.log_density(a, b, *(values[name] for name in arm.dependence))
+            logs = error_term.copula.log_density(
+                a, b, *(values[name] for name in error_term.dependence)
+            )
             if np.ptp(logs) > 0.05:
-                return arm.copula.name
+                return error_term.copula.name
     return ""
 
 
@@ -191,12 +197,12 @@ def on_data(estimate: Estimate) -> Iterator[str]:
                 f"response is in logs. Use log({design.response_name}), or read u in the units of "
                 "the response."
             )
-    explained = model.law.noise.shapes or model.law.noise.dependent
+    explained = model.distribution.noise.shapes or model.distribution.noise.dependent
     if _skew_hides_u(estimate) or (not explained and _wrong_skew(estimate) > 2):
-        kind = "production" if model.law.cost else "cost"
+        kind = "production" if model.distribution.cost else "cost"
         yield (
             f"The least-squares residuals are skewed like those of a {kind} frontier. If that is "
-            f"what this is, pass cost={not model.law.cost}."
+            f"what this is, pass cost={not model.distribution.cost}."
         )
 
 
@@ -209,7 +215,7 @@ def _dominant_rows(estimate: Estimate) -> str:
     basis = model.blocks["e"].basis
     leverage = np.einsum("ij,ij->j", basis, basis) / layout.count
     leverage[leverage > 1 - 1e-12] = 0  # a row with a dummy of its own
-    if deficit.max() > np.log(layout.units) + 5 + len(model.law.arms):
+    if deficit.max() > np.log(layout.units) + 5 + len(model.distribution.error_terms):
         rows = layout.positions(np.array([deficit.argmax()]))[0]
         residuals = model.rows(estimate.best.coefficients).values["e"][rows]
         row = rows[np.abs(residuals - np.median(residuals)).argmax()]
@@ -234,7 +240,7 @@ def _prices_in_levels(design: Design) -> list[str]:
 
 
 def on_system(estimate: Estimate) -> Iterator[str]:
-    design, law = estimate.design, estimate.model.law
+    design, distribution = estimate.design, estimate.model.distribution
     if design.prices is not None:
         names = np.array(design.frontier.names[1:])[systems.elasticities(estimate) <= 0]
         if len(names):
@@ -255,10 +261,12 @@ def on_system(estimate: Estimate) -> Iterator[str]:
                     f"The instruments of {name} are weak (first-stage F = {statistic:.1f}), so "
                     "its coefficient is unreliable."
                 )
-    if not law.structure.proper:
-        mass = systems.negative_mass(law, typical_values(estimate.natural, estimate.params))
+    if not distribution.structure.proper:
+        mass = systems.negative_mass(
+            distribution, typical_values(estimate.natural, estimate.params)
+        )
         yield (
-            f"structure={law.structure.name!r} is not a true density: {mass:.2%} of its mass is "
+            f"structure={distribution.structure.name!r} is not a true density: {mass:.2%} of its mass is "
             "negative. Its likelihood flatters it and cannot be ranked against true ones, and "
             "its scores have no intervals."
         )

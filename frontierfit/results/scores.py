@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from frontierfit.assembly.law import Law, Rows
-from frontierfit.assembly.posterior import MEAN, QUANTILES, TE, summarise
-from frontierfit.assembly.structures import VineStructure
 from frontierfit.design import Design
+from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.posterior import MEAN, QUANTILES, TE, summarise
+from frontierfit.distributions.structures import VineStructure
 from frontierfit.errors import FrontierError, check_count
 from frontierfit.models.build import row_order
 from frontierfit.models.model import Model
@@ -32,16 +32,23 @@ def in_input_order(design: Design, by_row: Array) -> Array:
     return design.align(ordered)
 
 
-def conditioning(law: Law, rows: Rows, method: str) -> tuple[Law, Rows]:
-    """With "jlms", a system's law and rows reduced to the frontier's own residual."""
+def conditioning(
+    distribution: ErrorDistribution, rows: Rows, method: str
+) -> tuple[ErrorDistribution, Rows]:
+    """With "jlms", a system's distribution and rows reduced to the frontier's own residual."""
     if method != "jlms":
-        return law, rows
-    alone = replace(law, arms=law.arms[:1], structure=VineStructure, correlated_noise=False)
+        return distribution, rows
+    alone = replace(
+        distribution,
+        error_terms=distribution.error_terms[:1],
+        structure=VineStructure,
+        correlated_noise=False,
+    )
     return alone, Rows({name: rows.values[name] for name in ("e", *alone.parameters)}, rows.starts)
 
 
 def mean_efficiency(natural: Model, params: Array) -> float:
-    return float(summarise(natural.law, rows_at(natural, params))[:, TE].clip(0, 1).mean())
+    return float(summarise(natural.distribution, rows_at(natural, params))[:, TE].clip(0, 1).mean())
 
 
 def pooled_quantiles(
@@ -60,25 +67,29 @@ def pooled_quantiles(
         part, pool = natural.take(units), []
         for params, mixer in zip(fits, mixers, strict=True):
             if mixer.size:
-                law, rows = conditioning(natural.law, rows_at(part, params), method)
-                summary = summarise(law, rows, special.ndtr(_SCORES), coarse=True)
+                distribution, rows = conditioning(
+                    natural.distribution, rows_at(part, params), method
+                )
+                summary = summarise(distribution, rows, special.ndtr(_SCORES), coarse=True)
                 pool.append(summary[:, QUANTILES] @ mixer)
         found.append(np.quantile(np.hstack(pool), levels, axis=1, method="hazen").T)
     return np.vstack(found)
 
 
-def kernel_summary(law: Law, rows: Rows, draws: int, seed: int | None) -> Array:
+def kernel_summary(
+    distribution: ErrorDistribution, rows: Rows, draws: int, seed: int | None
+) -> Array:
     """Nadaraya-Watson estimates of the means of u and exp(-u), from draws of all the errors."""
     check_count(draws, "draws", 100, 10_000_000)
     values = dict(rows.values)
-    names = [arm.residual for arm in law.arms]
+    names = [error_term.residual for error_term in distribution.error_terms]
     observed = np.column_stack([values.pop(name) for name in names])
     if any(np.ndim(value) for value in values.values()) or rows.starts is not None:
         raise FrontierError(
-            "method='kernel' needs one law of errors for all rows, so no determinants or panel. "
+            "method='kernel' needs one distribution of errors for all rows, so no determinants or panel. "
             "The default method gives its limit exactly."
         )
-    drawn = law.draw(Rows(values | {"e": np.zeros(draws)}), np.random.default_rng(seed))
+    drawn = distribution.draw(Rows(values | {"e": np.zeros(draws)}), np.random.default_rng(seed))
     sample = np.column_stack([drawn[name] for name in names])
     # Above three dimensions the paper's bandwidth shrinks too fast to converge.
     bandwidth = (

@@ -16,8 +16,14 @@ def simulate(estimate: Estimate, generator: np.random.Generator) -> Design:
     """The design with everything endogenous drawn afresh, at the estimated parameters."""
     design, natural = estimate.design, estimate.natural
     rows = rows_at(natural, estimate.params)
-    drawn, coefficients = natural.law.draw(rows, generator), estimate.params[natural.slices["e"]]
-    change, *others = (drawn[arm.residual] - rows.values[arm.residual] for arm in natural.law.arms)
+    drawn, coefficients = (
+        natural.distribution.draw(rows, generator),
+        estimate.params[natural.slices["e"]],
+    )
+    change, *others = (
+        drawn[error_term.residual] - rows.values[error_term.residual]
+        for error_term in natural.distribution.error_terms
+    )
     if not others:
         response = design.response.copy()
         response[row_order(design)] += change

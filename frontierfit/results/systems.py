@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.assembly.arms import Term
-from frontierfit.assembly.law import Law, Rows
-from frontierfit.assembly.moments import joint_grid
-from frontierfit.assembly.posterior import TE, summarise
-from frontierfit.assembly.structures import JointNormalStructure
 from frontierfit.design import Design
+from frontierfit.distributions.error_term import GivenU
+from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.moments import joint_grid
+from frontierfit.distributions.posterior import TE, summarise
+from frontierfit.distributions.structures import JointNormalStructure
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.numerics.probability import Probability
@@ -24,17 +24,17 @@ def elasticities(estimate: Estimate) -> Array:
 def allocative_errors(estimate: Estimate) -> dict[str, Array]:
     """w_j on each row. With prices this includes its mean, and needs positive elasticities."""
     natural, design = estimate.natural, estimate.design
-    arms = natural.law.arms[1:]
-    if not arms:
+    error_terms = natural.distribution.error_terms[1:]
+    if not error_terms:
         raise FrontierError("Only a system has allocative errors: see fit_system.")
     if design.prices is None:
         values = rows_at(natural, estimate.params).values
-        return {str(arm.label): values[arm.residual] for arm in arms}
+        return {str(error_term.label): values[error_term.residual] for error_term in error_terms}
     # A condition's block is offset by minus its observed side.
     first, *others = np.where(elasticities(estimate) > 0, elasticities(estimate), np.nan)
     return {
-        str(arm.label): -natural.blocks[arm.residual].offset - np.log(first / each)
-        for arm, each in zip(arms, others, strict=True)
+        str(error_term.label): -natural.blocks[error_term.residual].offset - np.log(first / each)
+        for error_term, each in zip(error_terms, others, strict=True)
     }
 
 
@@ -46,7 +46,7 @@ def cost_shares(estimate: Estimate) -> dict[str, Array]:
     returns, values = slopes.sum(), dict(rows_at(natural, estimate.params).values)
     # Cost rises by exp(u / r), so this is the usual score with the frontier's errors divided by r.
     values |= {name: values[name] / returns for name in ("e", "sigma_u", "sigma_v")}
-    technical = summarise(natural.law, Rows(values))[:, TE]
+    technical = summarise(natural.distribution, Rows(values))[:, TE]
     errors = np.column_stack([0 * technical, *allocative_errors(estimate).values()])
     allocative = np.exp(-errors @ slopes / returns) * returns / (np.exp(-errors) @ slopes)
     return {
@@ -98,53 +98,53 @@ def first_stage(design: Design) -> pd.DataFrame:
     )
 
 
-def dependence(law: Law, values: dict[str, float]) -> dict[str, float]:
+def dependence(distribution: ErrorDistribution, values: dict[str, float]) -> dict[str, float]:
     """corr(u, |w|) for each equation, and the correlations given u that the partial ones imply."""
     found = {}
-    for arm in law.arms[1:]:
-        if law.structure is JointNormalStructure:  # Nabeya (1951)
-            (rho,) = (values[name] for name in arm.dependence)
-            found[f"corr(u, |w.{arm.label}|)"] = (
+    for error_term in distribution.error_terms[1:]:
+        if distribution.structure is JointNormalStructure:  # Nabeya (1951)
+            (rho,) = (values[name] for name in error_term.dependence)
+            found[f"corr(u, |w.{error_term.label}|)"] = (
                 np.sqrt(1 - rho**2) + rho * np.arcsin(rho) - 1
             ) / (np.pi / 2 - 1)
-        elif arm.dependent:
-            u, error, weights = joint_grid(law, arm, values)
+        elif error_term.dependent:
+            u, error, weights = joint_grid(distribution, error_term, values)
             moments = np.cov(
                 np.broadcast_to(u, error.shape).ravel(),
                 np.abs(error).ravel(),
                 aweights=weights.ravel(),
             )
-            found[f"corr(u, |w.{arm.label}|)"] = moments[0, 1] / np.sqrt(
+            found[f"corr(u, |w.{error_term.label}|)"] = moments[0, 1] / np.sqrt(
                 moments[0, 0] * moments[1, 1]
             )
-    if law.structure.proper and len(law.correlations) > 1:
-        loadings = dict(enumerate(np.eye(len(law.arms))))
+    if distribution.structure.proper and len(distribution.correlations) > 1:
+        loadings = dict(enumerate(np.eye(len(distribution.error_terms))))
         own = dict(loadings)
-        for name, (i, j) in reversed(law.correlations.items()):
+        for name, (i, j) in reversed(distribution.correlations.items()):
             loadings[j] = values[name] * own[i] + np.sqrt(1 - values[name] ** 2) * loadings[j]
-        for name, (i, j) in law.correlations.items():
+        for name, (i, j) in distribution.correlations.items():
             found[name.replace("rho", "corr", 1)] = loadings[i] @ loadings[j]
     return found
 
 
-def negative_mass(law: Law, values: dict[str, float]) -> float:
+def negative_mass(distribution: ErrorDistribution, values: dict[str, float]) -> float:
     """The integral of the negative part of a structure that is not a true density."""
     from scipy.stats import qmc  # slow to import
 
-    points = qmc.Sobol(len(law.arms), seed=0).random_base2(16).T
+    points = qmc.Sobol(len(distribution.error_terms), seed=0).random_base2(16).T
     a = Probability.from_tails(points[0])
     terms = [
-        Term(
-            arm,
+        GivenU(
+            error_term,
             a,
-            arm.marginal.quick_quantile(
-                Probability.from_tails(b), *(values[name] for name in arm.shapes)
+            error_term.marginal.quick_quantile(
+                Probability.from_tails(b), *(values[name] for name in error_term.shapes)
             ),
             values,
         )
-        for arm, b in zip(law.arms, points, strict=True)
+        for error_term, b in zip(distribution.error_terms, points, strict=True)
     ]
-    joint = law.structure(
-        terms, {edge: values[name] for name, edge in law.correlations.items()}, None
+    joint = distribution.structure(
+        terms, {edge: values[name] for name, edge in distribution.correlations.items()}, None
     )
     return float(np.maximum(-np.asarray(joint.factor), 0).mean())

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special
 
 from frontierfit.numerics.interpolation import tabulate
-from frontierfit.numerics.maximise import Slope, climb
+from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.roots import golden_peak, solve_increasing
 from frontierfit.numerics.special import log_mills, truncated_moments
@@ -56,7 +56,7 @@ def test_a_table_is_used_only_where_it_is_accurate(function):
 def test_a_climb_finds_rosenbrocks_summit_in_a_box(exact, top, summit):
     def objective(x, curvature):
         bend = optimize.rosen_hess(x) if exact else 100 * np.eye(2) if curvature else None
-        return Slope(-optimize.rosen(x), -optimize.rosen_der(x), bend, exact)
+        return Derivatives(-optimize.rosen(x), -optimize.rosen_der(x), bend, exact)
 
     found = climb(objective, np.array([-1.2, 1]), np.full(2, -5), np.array([top, 5]), 1e-13)
     assert found.ending == "top"

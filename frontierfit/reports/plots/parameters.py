@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from frontierfit.assembly.posterior import interval_levels
-from frontierfit.assembly.structures import JointNormalStructure
+from frontierfit.distributions.posterior import interval_levels
+from frontierfit.distributions.structures import JointNormalStructure
 from frontierfit.reports.coefficients import (
     has_no_inefficiency,
     marked_coefficients,
@@ -35,35 +35,46 @@ def skewness(result: Analysis, ax: Axes) -> None:
 
 def joint(result: Analysis, ax: Axes, name: str | None = None) -> None:
     estimate = result.estimate
-    law, values = estimate.natural.law, typical_values(estimate.natural, estimate.params)
-    arms = {str(arm.label): arm for arm in law.arms[1:]} | {"v": law.noise}
-    name = choice("error", name or next(iter(arms)), list(arms))
-    arm = arms[name]
+    distribution, values = (
+        estimate.natural.distribution,
+        typical_values(estimate.natural, estimate.params),
+    )
+    error_terms = {
+        str(error_term.label): error_term for error_term in distribution.error_terms[1:]
+    } | {"v": distribution.noise}
+    name = choice("error", name or next(iter(error_terms)), list(error_terms))
+    error_term = error_terms[name]
     if has_no_inefficiency(result):
         ax.set(xticks=[], yticks=[])
         style.say_no_inefficiency(ax)
     else:
-        of_u, of_arm = ([values[each] for each in shapes] for shapes in (law.shapes, arm.shapes))
-        t_low, t_high = law.inefficiency.ppf(np.array([1e-4, 0.997]), *of_u)
-        z_low, z_high = arm.marginal.ppf(np.array([0.001, 0.999]), *of_arm)
+        of_u, of_arm = (
+            [values[each] for each in shapes] for shapes in (distribution.shapes, error_term.shapes)
+        )
+        t_low, t_high = distribution.inefficiency.ppf(np.array([1e-4, 0.997]), *of_u)
+        z_low, z_high = error_term.marginal.ppf(np.array([0.001, 0.999]), *of_arm)
         t = np.linspace(t_low, t_high, 160)[None, :]
         z = np.linspace(z_low, z_high, 161)[:, None]
-        a, b = law.inefficiency.cdf(t, *of_u), arm.marginal.cdf(z, *of_arm)
+        a, b = distribution.inefficiency.cdf(t, *of_u), error_term.marginal.cdf(z, *of_arm)
         # If jointly normal, the copula is that of u*, whose absolute value is u.
-        sides = [(1 + a) / 2, (1 - a) / 2] if law.structure is JointNormalStructure else [a]
-        theta = [values[each] for each in arm.dependence]
-        copula = sum(arm.copula.pdf(side, b, *theta) for side in sides) / len(sides)
-        density = copula * law.inefficiency.pdf(t, *of_u) * arm.marginal.pdf(z, *of_arm)
+        sides = (
+            [(1 + a) / 2, (1 - a) / 2] if distribution.structure is JointNormalStructure else [a]
+        )
+        theta = [values[each] for each in error_term.dependence]
+        copula = sum(error_term.copula.pdf(side, b, *theta) for side in sides) / len(sides)
+        density = (
+            copula * distribution.inefficiency.pdf(t, *of_u) * error_term.marginal.pdf(z, *of_arm)
+        )
 
         heights = np.sort(density, axis=None)[::-1]
         inside = np.cumsum(heights) * (t[0, 1] - t[0, 0]) * (z[1, 0] - z[0, 0])
-        u, error = values["sigma_u"] * t.ravel(), values[arm.scale] * z.ravel()
+        u, error = values["sigma_u"] * t.ravel(), values[error_term.scale] * z.ravel()
         for mass, shade in _REGIONS.items():
             levels = [np.interp(mass, inside, heights), 2 * heights[0]]
             ax.contourf(u, error, density, levels, colors=[shade])
             ax.fill([], [], color=shade, label=f"{mass:.0%}")
         ax.set_xlim(0, 1.1 * u[-1])  # room for the legend
-    is_noise = arm is law.noise
+    is_noise = error_term is distribution.noise
     ylabel = "Noise v" if is_noise else f"Error w of {name}, centred"
     style.finish(ax, f"Density of u and {'v' if is_noise else 'w'}", "Inefficiency u", ylabel)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from frontierfit.assembly.composed_error import ComposedError
+from frontierfit.distributions.composed_error import ComposedError
 from frontierfit.parameters import Array
 from frontierfit.reports.plots import style
 from frontierfit.reports.plots.style import ACCENT, DARK, Axes
@@ -42,18 +42,22 @@ def _grid(e: Array, margin: float) -> Array:
 
 
 def _fitted(result: Analysis, function: str, e: Array) -> Array:
-    """The "pdf" or "cdf" of e. Where the law varies by row, it is the mean over typical rows."""
+    """The "pdf" or "cdf" of e. Where the distribution varies by row, it is the mean over typical rows."""
     natural = result.estimate.natural
-    law, rows = conditioning(natural.law, rows_at(natural, result.estimate.params), "jlms")
-    values = np.array([np.broadcast_to(rows.values[name], rows.count) for name in law.parameters])
+    distribution, rows = conditioning(
+        natural.distribution, rows_at(natural, result.estimate.params), "jlms"
+    )
+    values = np.array(
+        [np.broadcast_to(rows.values[name], rows.count) for name in distribution.parameters]
+    )
     middles = ((np.arange(_TYPICAL_ROWS) + 0.5) / _TYPICAL_ROWS * rows.count).astype(int)
     typical = values[:, np.lexsort(values[::-1])[middles]]
     total = np.zeros(len(e))
     for row, count in zip(*np.unique(typical.T, axis=0, return_counts=True), strict=True):
         params = {
             name: value * row[0] if parameter.in_units else value  # the first is sigma_u
-            for (name, parameter), value in zip(law.parameters.items(), row, strict=True)
+            for (name, parameter), value in zip(distribution.parameters.items(), row, strict=True)
         }
-        families = law.noise.marginal, law.inefficiency, law.noise.copula
-        total += count * getattr(ComposedError(*families, law.cost, **params), function)(e)
+        families = distribution.noise.marginal, distribution.inefficiency, distribution.noise.copula
+        total += count * getattr(ComposedError(*families, distribution.cost, **params), function)(e)
     return total / _TYPICAL_ROWS

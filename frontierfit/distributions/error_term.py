@@ -1,4 +1,4 @@
-"""An arm of the vine rooted at u: one error, with its marginal and its copula with u."""
+"""An error_term of the vine rooted at u: one error, with its marginal and its copula with u."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from frontierfit.parameters import Array, Parameter
 
 
 @dataclass(frozen=True)
-class Arm:
+class ErrorTerm:
     """The noise v, or with a `label` the error of one of a system's equations."""
 
     marginal: Noise
@@ -50,44 +50,52 @@ class Arm:
         return name if self.label is None else f"{name.removesuffix('_v')}.{self.label}"
 
 
-class Term:
-    """An arm on some nodes: `a` is F(u), and `z` the error over its scale. All parts are lazy."""
+class GivenU:
+    """An error_term on some nodes: `a` is F(u), and `z` the error over its scale. All parts are lazy."""
 
-    def __init__(self, arm: Arm, a: Probability, z: Array, values: Mapping[str, Array]) -> None:
-        self.arm, self.a, self.z, self.values = arm, a, z, values
-        self.shapes = [values[name] for name in arm.shapes]
-        self.theta = [values[name] for name in arm.dependence]
+    def __init__(
+        self, error_term: ErrorTerm, a: Probability, z: Array, values: Mapping[str, Array]
+    ) -> None:
+        self.error_term, self.a, self.z, self.values = error_term, a, z, values
+        self.shapes = [values[name] for name in error_term.shapes]
+        self.theta = [values[name] for name in error_term.dependence]
 
-    def moved(self, step: Array) -> "Term":
-        return Term(self.arm, self.a, self.z + step, self.values)
+    def moved(self, step: Array) -> "GivenU":
+        return GivenU(self.error_term, self.a, self.z + step, self.values)
 
-    def changed(self, name: str, step: Array) -> "Term":
-        """This term with one parameter changed."""
-        term = Term(self.arm, self.a, self.z, {**self.values, name: self.values[name] + step})
-        if name in self.arm.dependence:
-            term.b, term.log_marginal = self.b, self.log_marginal
-        return term
+    def changed(self, name: str, step: Array) -> "GivenU":
+        """This given with one parameter changed."""
+        given = GivenU(
+            self.error_term, self.a, self.z, {**self.values, name: self.values[name] + step}
+        )
+        if name in self.error_term.dependence:
+            given.b, given.log_marginal = self.b, self.log_marginal
+        return given
 
     @cached_property
     def log_marginal(self) -> Array:
-        return self.arm.marginal.logpdf(self.z, *self.shapes)
+        return self.error_term.marginal.logpdf(self.z, *self.shapes)
 
     @cached_property
     def b(self) -> Probability:
-        return self.arm.marginal.quick_tails(self.z, *self.shapes)
+        return self.error_term.marginal.quick_tails(self.z, *self.shapes)
 
     @cached_property
     def log_copula(self) -> Array:
         return (
-            self.arm.copula.log_density(self.a, self.b, *self.theta) if self.arm.dependent else 0.0
+            self.error_term.copula.log_density(self.a, self.b, *self.theta)
+            if self.error_term.dependent
+            else 0.0
         )
 
     @cached_property
     def log(self) -> Array:
         """The log density of z given u."""
-        return self.log_marginal + self.log_copula if self.arm.dependent else self.log_marginal
+        return (
+            self.log_marginal + self.log_copula if self.error_term.dependent else self.log_marginal
+        )
 
     @cached_property
     def score(self) -> Array:
         """The normal score of z given u."""
-        return self.arm.copula.conditional(self.a, self.b, *self.theta).score
+        return self.error_term.copula.conditional(self.a, self.b, *self.theta).score

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from frontierfit.assembly.law import Law
+from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.errors import check_count
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array
@@ -35,14 +35,20 @@ class Laguerre:
     def size(self) -> int:
         return self.m
 
-    def nodes(self, law: Law, values: Mapping[str, Array]) -> tuple[Probability, Array]:
+    def nodes(
+        self, distribution: ErrorDistribution, values: Mapping[str, Array]
+    ) -> tuple[Probability, Array]:
         """The nodes as probabilities, and their log weights."""
         u, weights = special.roots_laguerre(self.m)
         scale = values["sigma_u"] * self.unit
-        shapes, t = [values[name] for name in law.shapes], u[None, :] / scale
-        inside = np.minimum(t, law.inefficiency.support[1])
-        log_density = np.where(t == inside, law.inefficiency.logpdf(inside, *shapes), -np.inf)
-        return law.inefficiency.tails(inside, *shapes), np.log(weights / scale) + u + log_density
+        shapes, t = [values[name] for name in distribution.shapes], u[None, :] / scale
+        inside = np.minimum(t, distribution.inefficiency.support[1])
+        log_density = np.where(
+            t == inside, distribution.inefficiency.logpdf(inside, *shapes), -np.inf
+        )
+        return distribution.inefficiency.tails(inside, *shapes), np.log(
+            weights / scale
+        ) + u + log_density
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,9 @@ class Simulation:
     def size(self) -> int:
         return self.draws
 
-    def nodes(self, law: Law, values: Mapping[str, Array]) -> tuple[Probability, Array]:
+    def nodes(
+        self, distribution: ErrorDistribution, values: Mapping[str, Array]
+    ) -> tuple[Probability, Array]:
         """The nodes as probabilities, and their log weights."""
         uniforms = np.random.default_rng(self.seed).random((1, self.draws))
         return Probability.from_tails(uniforms), -np.log(self.draws)

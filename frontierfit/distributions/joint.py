@@ -1,4 +1,4 @@
-"""The joint law of a model's errors, and the rows on which it is evaluated."""
+"""The joint distribution of a model's errors, and the rows on which it is evaluated."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,9 +9,14 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from frontierfit.assembly.arms import Arm
-from frontierfit.assembly.structures import Edge, JointNormalStructure, Structure, VineStructure
-from frontierfit.assembly.vine import Vine
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.structures import (
+    Edge,
+    JointNormalStructure,
+    Structure,
+    VineStructure,
+)
+from frontierfit.distributions.vine import Vine
 from frontierfit.errors import FrontierError
 from frontierfit.families import Inefficiency
 from frontierfit.families.copulas import INDEPENDENCE
@@ -89,11 +94,11 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Law:
-    """The inefficiency, the arms tied to it (the noise first), and how these combine."""
+class ErrorDistribution:
+    """The inefficiency, the error_terms tied to it (the noise first), and how these combine."""
 
     inefficiency: Inefficiency
-    arms: tuple[Arm, ...]
+    error_terms: tuple[ErrorTerm, ...]
     cost: bool = False
     structure: type[Structure] = VineStructure
     correlated_noise: bool = False
@@ -104,8 +109,8 @@ class Law:
         return -1 if self.cost else 1
 
     @property
-    def noise(self) -> Arm:
-        return self.arms[0]
+    def noise(self) -> ErrorTerm:
+        return self.error_terms[0]
 
     @cached_property
     def shapes(self) -> dict[str, Parameter]:
@@ -113,39 +118,45 @@ class Law:
 
     @cached_property
     def order(self) -> list[int]:
-        """The arms in the vine's order, in which the noise is last."""
-        return [*range(1, len(self.arms)), 0]
+        """The error_terms in the vine's order, in which the noise is last."""
+        return [*range(1, len(self.error_terms)), 0]
 
     @cached_property
     def correlations(self) -> dict[str, Edge]:
         joined = self.order if self.correlated_noise else self.order[:-1]
         return {
-            f"rho.{self.arms[i].label}.{self.arms[j].label or 'v'}": (i, j)
+            f"rho.{self.error_terms[i].label}.{self.error_terms[j].label or 'v'}": (i, j)
             for i, j in combinations(joined, 2)
         }
 
     @cached_property
     def dependence(self) -> dict[str, Parameter]:
-        return {name: each for arm in self.arms for name, each in arm.dependence.items()}
+        return {
+            name: each
+            for error_term in self.error_terms
+            for name, each in error_term.dependence.items()
+        }
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """Every parameter, in the order of the results."""
         named = [("sigma_u", SCALE), ("sigma_v", SCALE)]
-        named += [each for arm in self.arms for each in arm.dependence.items()]
+        named += [each for error_term in self.error_terms for each in error_term.dependence.items()]
         named += [*self.shapes.items(), *self.noise.shapes.items()]
-        named += [(arm.scale, SCALE) for arm in self.arms[1:]]
-        named += [each for arm in self.arms[1:] for each in arm.shapes.items()]
+        named += [(error_term.scale, SCALE) for error_term in self.error_terms[1:]]
+        named += [each for error_term in self.error_terms[1:] for each in error_term.shapes.items()]
         named += [(name, CORRELATION) for name in self.correlations]
         for name, count in Counter(["e", *(name for name, _ in named)]).items():
             if count > 1:
                 raise FrontierError(f"Two of the chosen families both have a parameter {name!r}.")
         return dict(named)
 
-    def independent(self) -> "Law":
+    def independent(self) -> "ErrorDistribution":
         """The same marginals, with u independent of every other error."""
-        arms = tuple(replace(arm, copula=INDEPENDENCE) for arm in self.arms)
-        return replace(self, arms=arms, structure=VineStructure)
+        error_terms = tuple(
+            replace(error_term, copula=INDEPENDENCE) for error_term in self.error_terms
+        )
+        return replace(self, error_terms=error_terms, structure=VineStructure)
 
     def require_density(self, purpose: str) -> None:
         if not self.structure.proper:
@@ -155,10 +166,13 @@ class Law:
             )
 
     def vine(self, values: Mapping[str, Array]) -> Vine:
-        """The copula of u (of u* if jointly normal) and the arms, in the vine's order."""
+        """The copula of u (of u* if jointly normal) and the error_terms, in the vine's order."""
         self.require_density("draws")
-        arms = [self.arms[place] for place in self.order]
-        first = [(arm.copula, *(values[name] for name in arm.dependence)) for arm in arms]
+        error_terms = [self.error_terms[place] for place in self.order]
+        first = [
+            (error_term.copula, *(values[name] for name in error_term.dependence))
+            for error_term in error_terms
+        ]
         later = {
             (self.order.index(i) + 1, self.order.index(j) + 1): values[name]
             for name, (i, j) in self.correlations.items()
@@ -166,17 +180,17 @@ class Law:
         return Vine(first, later)
 
     def draw(self, rows: Rows, generator: np.random.Generator) -> dict[str, Array]:
-        """Draw `u`, `v` and each arm's residual for every row."""
+        """Draw `u`, `v` and each error_term's residual for every row."""
         values = rows.values
         root = rows.spread(generator.standard_normal(rows.units)) + np.zeros(rows.count)
-        scores = [root, *generator.standard_normal((len(self.arms), rows.count))]
+        scores = [root, *generator.standard_normal((len(self.error_terms), rows.count))]
         a, *others = self.vine(values).join([Probability.from_score(score) for score in scores])
         if self.structure is JointNormalStructure:
             a = Probability.from_log_upper(np.log(2) + special.log_ndtr(-np.abs(root)))
         shapes = [values[name] for name in self.shapes]
         drawn = {"u": values["sigma_u"] * self.inefficiency.quick_quantile(a, *shapes)}
         for place, b in zip(self.order, others, strict=True):
-            arm = self.arms[place]
-            z = arm.marginal.quick_quantile(b, *(values[name] for name in arm.shapes))
-            drawn[arm.residual] = values[arm.scale] * z
+            error_term = self.error_terms[place]
+            z = error_term.marginal.quick_quantile(b, *(values[name] for name in error_term.shapes))
+            drawn[error_term.residual] = values[error_term.scale] * z
         return drawn | {"v": drawn["e"], "e": drawn["e"] - self.sign * drawn["u"]}

@@ -9,8 +9,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from frontierfit.assembly.convolution import Evaluation
-from frontierfit.assembly.law import Law, Rows
+from frontierfit.distributions.convolution import Evaluation
+from frontierfit.distributions.joint import ErrorDistribution, Rows
 from frontierfit.families.inefficiencies import Exponential, HalfNormal, TruncatedNormal
 from frontierfit.families.noises import Normal
 from frontierfit.numerics.probability import Probability
@@ -25,28 +25,28 @@ _PRIORS: dict[type, tuple[float, float, float]] = {
 }
 
 
-def has_closed_form(law: Law) -> bool:
+def has_closed_form(distribution: ErrorDistribution) -> bool:
     return (
-        type(law.inefficiency) in _PRIORS
-        and len(law.arms) == 1
-        and type(law.noise.marginal) is Normal
-        and not law.noise.dependent
+        type(distribution.inefficiency) in _PRIORS
+        and len(distribution.error_terms) == 1
+        and type(distribution.noise.marginal) is Normal
+        and not distribution.noise.dependent
     )
 
 
 class ClosedForm:
     """Given the residuals, u is `scale` times N(`location`, 1) cut at 0."""
 
-    def __init__(self, law: Law, rows: Rows) -> None:
+    def __init__(self, distribution: ErrorDistribution, rows: Rows) -> None:
         self.rows, values = rows, rows.values
-        bend, self.tilt, self.log_prior = _PRIORS[type(law.inefficiency)]
-        self.shape = next(iter(law.shapes), None)
+        bend, self.tilt, self.log_prior = _PRIORS[type(distribution.inefficiency)]
+        self.shape = next(iter(distribution.shapes), None)
         if self.shape:
             self.tilt = rows.first(values[self.shape])
             self.log_prior = log_mills(self.tilt)
         self.inverse = 1 / values["sigma_v"]
         self.error = values["e"] * self.inverse
-        stretch = law.sign * values["sigma_u"] * self.inverse
+        stretch = distribution.sign * values["sigma_u"] * self.inverse
         self.width = (bend + rows.total(stretch * stretch)) ** -0.5
         self.location = (self.tilt - rows.total(self.error * stretch)) * self.width
         self.log_mass = log_mills(self.location)

@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from frontierfit.assembly.arms import Term
-from frontierfit.assembly.law import Law, Rows
-from frontierfit.assembly.rules import Laguerre, Simulation
+from frontierfit.distributions.error_term import GivenU
+from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.numerics.interpolation import tabulate
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import (
@@ -51,26 +51,34 @@ class Evaluation:
 class Integrand:
     """The density of the standardised errors given u, for some units at the nodes `a`."""
 
-    def __init__(self, law: Law, rows: Rows, units: Array, a: Probability) -> None:
-        self.law, self.a = law, a
+    def __init__(
+        self, distribution: ErrorDistribution, rows: Rows, units: Array, a: Probability
+    ) -> None:
+        self.distribution, self.a = distribution, a
         self.positions, self.rows = rows.columns(units)
         values = self.rows.values
-        self.shapes = {name: self.rows.first(values[name]) for name in law.shapes}
-        self.t = law.inefficiency.quick_quantile(a, *self.shapes.values())
+        self.shapes = {name: self.rows.first(values[name]) for name in distribution.shapes}
+        self.t = distribution.inefficiency.quick_quantile(a, *self.shapes.values())
         if self.rows.starts is not None and len(a.score) > 1:
             a = a[self.rows.spread(np.arange(len(units)))]
-        self.stretch = law.sign * values["sigma_u"] / values["sigma_v"]
+        self.stretch = distribution.sign * values["sigma_u"] / values["sigma_v"]
         self.shift = self.stretch * self.by_row(self.t)
-        errors = [values[arm.residual] / values[arm.scale] for arm in law.arms]
+        errors = [
+            values[error_term.residual] / values[error_term.scale]
+            for error_term in distribution.error_terms
+        ]
         errors[0] = errors[0] + self.shift
-        self.terms = [Term(arm, a, z, values) for arm, z in zip(law.arms, errors, strict=True)]
+        self.conditionals = [
+            GivenU(error_term, a, z, values)
+            for error_term, z in zip(distribution.error_terms, errors, strict=True)
+        ]
         self._join()
 
     def _join(self) -> None:
         correlations = {
-            edge: self.rows.values[name] for name, edge in self.law.correlations.items()
+            edge: self.rows.values[name] for name, edge in self.distribution.correlations.items()
         }
-        self.joint = self.law.structure(self.terms, correlations, self.t)
+        self.joint = self.distribution.structure(self.conditionals, correlations, self.t)
         self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
 
     def by_row(self, by_unit: Array) -> Array:
@@ -78,7 +86,7 @@ class Integrand:
 
     def derivatives(self, shares: Array) -> dict[str, Array]:
         """The derivatives of the log integral, given each node's share of it."""
-        law, values, shares = self.law, self.rows.values, self.by_row(shares)
+        distribution, values, shares = self.distribution, self.rows.values, self.by_row(shares)
         counted, ones = np.abs(shares) > 1e-30, np.ones((shares.shape[1], 1))
 
         def weighted(change: Array) -> Array:
@@ -89,69 +97,83 @@ class Integrand:
             return by_node @ ones  # much quicker than a sum along short rows
 
         found = {}
-        for place, term in enumerate(self.terms):
-            arm = term.arm
-            pull = weighted(self.joint.change_in_term(place, term.moved(_STEP))) / _STEP
-            found[arm.residual] = total(pull) / values[arm.scale]
-            found[arm.scale] = -1 - total(pull * term.z)
-            for name, parameter in (arm.shapes | arm.dependence).items():
+        for place, given in enumerate(self.conditionals):
+            error_term = given.error_term
+            pull = weighted(self.joint.change_in_error(place, given.moved(_STEP))) / _STEP
+            found[error_term.residual] = total(pull) / values[error_term.scale]
+            found[error_term.scale] = -1 - total(pull * given.z)
+            for name, parameter in (error_term.shapes | error_term.dependence).items():
                 step = parameter.step(values[name], 5 * _STEP)
-                change = self.joint.change_in_term(place, term.changed(name, step))
+                change = self.joint.change_in_error(place, given.changed(name, step))
                 found[name] = total(weighted(change)) / step
             if place == 0:
                 found["sigma_u"] = total(pull * self.shift)
-                for name in law.shapes:
+                for name in distribution.shapes:
                     found[name] = (
                         total(pull * self.by_row(self._quantile_slope(name))) * self.stretch
                     )
-        for name, edge in law.correlations.items():
+        for name, edge in distribution.correlations.items():
             found[name] = total(weighted(self.joint.change_in_correlation(edge, _STEP))) / _STEP
         return found
 
     def _quantile_slope(self, name: str) -> Array:
-        step = self.law.shapes[name].step(self.shapes[name], _STEP)
+        step = self.distribution.shapes[name].step(self.shapes[name], _STEP)
         shapes = {**self.shapes, name: self.shapes[name] + step}
-        return (self.law.inefficiency.quick_quantile(self.a, *shapes.values()) - self.t) / step
+        return (
+            self.distribution.inefficiency.quick_quantile(self.a, *shapes.values()) - self.t
+        ) / step
 
 
 def batches(
-    law: Law, rows: Rows, rule: Rule, integrand: type[Integrand] = Integrand, even: bool = False
+    distribution: ErrorDistribution,
+    rows: Rows,
+    rule: Rule,
+    integrand: type[Integrand] = Integrand,
+    even: bool = False,
 ) -> Iterator[Batch[Integrand]]:
     """Integrate over u for every unit. `even` asks for even nodes, which quantiles need."""
     periods = rows.count / rows.units
 
     def build(units: Array, a: Probability) -> Integrand:
-        return integrand(law, rows, units, a)
+        return integrand(distribution, rows, units, a)
 
     if not isinstance(rule, Precision):
         count = min(rows.units, int(np.ceil(rows.count * rule.size / CHUNK)))
         for units in np.array_split(np.arange(rows.units), count):
-            nodes, log_weights = rule.nodes(law, rows.columns(units)[1].values)
+            nodes, log_weights = rule.nodes(distribution, rows.columns(units)[1].values)
             yield weigh(units, nodes, build(units, nodes), log_weights)
     elif periods == 1:
-        yield from integrate(build, rows.units, rule, _cuts(law, rows), law.noise.kinked)
-    elif law.noise.kinked and not even:
-        yield from integrate_across(build, rows.units, rule, _cuts(law, rows), periods)
+        yield from integrate(
+            build, rows.units, rule, _cuts(distribution, rows), distribution.noise.kinked
+        )
+    elif distribution.noise.kinked and not even:
+        yield from integrate_across(build, rows.units, rule, _cuts(distribution, rows), periods)
     else:
         yield from integrate(build, rows.units, rule, cost=periods)
 
 
-def _cuts(law: Law, rows: Rows) -> Callable[[Array], Array]:
+def _cuts(distribution: ErrorDistribution, rows: Rows) -> Callable[[Array], Array]:
     """The normal scores of u at which a row's noise is at its centre, a kink or an end."""
 
     def cuts(units: Array) -> Array:
-        part, arm = rows.columns(units)[1], law.noise
-        values, shapes = part.values, [part.values[name] for name in arm.shapes]
+        part, error_term = rows.columns(units)[1], distribution.noise
+        values, shapes = part.values, [part.values[name] for name in error_term.shapes]
         # A marginal's kink lies at 0 and a copula's at the median, which differ if it is skewed.
-        bends = arm.dependent and arm.copula.kinked
-        places = [arm.marginal.quantile(_MEDIAN, *shapes) if bends else 0.0]
-        places += [0.0] * bool(bends and shapes and arm.marginal.kinked)
-        places += [arm.marginal.quantile(arm.marginal.ends, *shapes)] if arm.bounded else []
+        bends = error_term.dependent and error_term.copula.kinked
+        places = [error_term.marginal.quantile(_MEDIAN, *shapes) if bends else 0.0]
+        places += [0.0] * bool(bends and shapes and error_term.marginal.kinked)
+        places += (
+            [error_term.marginal.quantile(error_term.marginal.ends, *shapes)]
+            if error_term.bounded
+            else []
+        )
         t = np.hstack([values["sigma_v"] * z - values["e"] for z in places])
-        t = t / (law.sign * values["sigma_u"])
-        inside = (t > 0) & (t < law.inefficiency.support[1])
-        t = np.where(inside, t, min(1, law.inefficiency.support[1] / 2))
-        scores = law.inefficiency.tails(t, *(values[name] for name in law.shapes)).score
+        t = t / (distribution.sign * values["sigma_u"])
+        inside = (t > 0) & (t < distribution.inefficiency.support[1])
+        t = np.where(inside, t, min(1, distribution.inefficiency.support[1] / 2))
+        scores = distribution.inefficiency.tails(
+            t, *(values[name] for name in distribution.shapes)
+        ).score
         scores = np.clip(np.nan_to_num(scores), -30, 1e4)
         if part.starts is None:
             return scores
@@ -185,13 +207,15 @@ def through_table(
     )
 
 
-def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Evaluation:
+def convolve(
+    distribution: ErrorDistribution, rows: Rows, rule: Rule, derivatives: bool = False
+) -> Evaluation:
     """Each unit's log density, by integration."""
     names = list(rows.values) if derivatives else []
 
     def columns(rows: Rows) -> Array:
         found = np.empty((rows.count, 1 + len(names)))
-        for batch in batches(law, rows, rule):
+        for batch in batches(distribution, rows, rule):
             integrand = batch.values
             parts = [
                 integrand.by_row(batch.log_integral[:, None]) + np.zeros((integrand.rows.count, 1))
@@ -203,24 +227,26 @@ def convolve(law: Law, rows: Rows, rule: Rule, derivatives: bool = False) -> Eva
         return found
 
     found = through_table(columns, rows, rule)
-    log_scales = sum(np.log(rows.values[arm.scale]) for arm in law.arms)
+    log_scales = sum(
+        np.log(rows.values[error_term.scale]) for error_term in distribution.error_terms
+    )
     result = Evaluation(rows.first(found[:, 0]) - rows.total(log_scales))
     result.first = dict(zip(names, found.T[1:], strict=True))
-    for name in _outside_the_integral(law, rows, rule) if derivatives else ():
+    for name in _outside_the_integral(distribution, rows, rule) if derivatives else ():
         value, is_scale = rows.values[name], name in ("sigma_u", "sigma_v")
         step = (
             5 * _STEP * rows.values["sigma_v"]
             if name == "e"
-            else law.parameters[name].step(value, 5 * _STEP)
+            else distribution.parameters[name].step(value, 5 * _STEP)
         )
-        moved = convolve(law, Rows({**rows.values, name: value + step}), rule)
+        moved = convolve(distribution, Rows({**rows.values, name: value + step}), rule)
         result.first[name] = (moved.log - result.log) / (step / value if is_scale else step)
     return result
 
 
-def _outside_the_integral(law: Law, rows: Rows, rule: Rule) -> list[str]:
+def _outside_the_integral(distribution: ErrorDistribution, rows: Rows, rule: Rule) -> list[str]:
     """The values whose derivatives are no means over fixed nodes, and are differenced whole."""
-    if law.noise.bounded:  # the integral's ends move
-        return ["e", "sigma_u", "sigma_v", *law.shapes, *law.noise.shapes]
+    if distribution.noise.bounded:  # the integral's ends move
+        return ["e", "sigma_u", "sigma_v", *distribution.shapes, *distribution.noise.shapes]
     # Laguerre's nodes are fixed in u, so they move in a when the distribution of u changes.
-    return ["sigma_u", *law.shapes] if isinstance(rule, Laguerre) else []
+    return ["sigma_u", *distribution.shapes] if isinstance(rule, Laguerre) else []

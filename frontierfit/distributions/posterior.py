@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.closed_form import ClosedForm, has_closed_form
-from frontierfit.assembly.convolution import Integrand, batches, through_table
-from frontierfit.assembly.law import Law, Rows
+from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
+from frontierfit.distributions.convolution import Integrand, batches, through_table
+from frontierfit.distributions.joint import ErrorDistribution, Rows
 from frontierfit.errors import FrontierError
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import EXACT, FINE, SHARP, Batch
@@ -19,33 +19,39 @@ MEAN, TE, MODE, QUANTILES = 0, 1, 2, slice(3, None)
 
 
 def summarise(
-    law: Law, rows: Rows, levels: Array = (), mode: bool = False, coarse: bool = False
+    distribution: ErrorDistribution,
+    rows: Rows,
+    levels: Array = (),
+    mode: bool = False,
+    coarse: bool = False,
 ) -> Array:
     """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
-    if has_closed_form(law):
-        return ClosedForm(law, rows).summarise(levels)
+    if has_closed_form(distribution):
+        return ClosedForm(distribution, rows).summarise(levels)
     levels = np.asarray(levels, dtype=float)
     precision = FINE if coarse else EXACT if rows.differ_only_in_e else SHARP
     columns = [
         MEAN,
         TE,
         *[MODE] * mode,
-        *(range(3, 3 + len(levels)) if law.structure.proper else ()),
+        *(range(3, 3 + len(levels)) if distribution.structure.proper else ()),
     ]
     # Tables are checked in absolute terms, so u is counted in its typical scale.
     unit = np.mean(rows.values["sigma_v"])
 
     def integrated(rows: Rows) -> Array:
         found = np.empty((rows.count, len(columns)))
-        for batch in batches(law, rows, precision, even=len(levels) > 0):
+        for batch in batches(distribution, rows, precision, even=len(levels) > 0):
             integrand = batch.values
             scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
             u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))
             parts = [(shares * each).sum(axis=1, keepdims=True) for each in (u / unit, np.exp(-u))]
-            points = [_mode(law, rows, batch)] if mode else []
+            points = [_mode(distribution, rows, batch)] if mode else []
             if len(columns) > 2 + mode:
                 a = quantiles(batch, levels)
-                points.append(law.inefficiency.quick_quantile(a, *integrand.shapes.values()))
+                points.append(
+                    distribution.inefficiency.quick_quantile(a, *integrand.shapes.values())
+                )
             parts += [scale / unit * integrand.by_row(t) + 0 * parts[0] for t in points]
             found[integrand.positions] = np.hstack(parts)
         return found
@@ -56,15 +62,17 @@ def summarise(
     return result
 
 
-def _mode(law: Law, rows: Rows, batch: Batch[Integrand]) -> Array:
+def _mode(distribution: ErrorDistribution, rows: Rows, batch: Batch[Integrand]) -> Array:
     """Each unit's mode of u / sigma_u, by a search between the best node's neighbours."""
 
     def log_density(integrand: Integrand) -> Array:
-        log = integrand.log + law.inefficiency.logpdf(integrand.t, *integrand.shapes.values())
+        log = integrand.log + distribution.inefficiency.logpdf(
+            integrand.t, *integrand.shapes.values()
+        )
         return np.fmax(log if integrand.factor is None else log + np.log(integrand.factor), -np.inf)
 
     def at(score: Array) -> Integrand:
-        return Integrand(law, rows, batch.which, Probability.from_score(score))
+        return Integrand(distribution, rows, batch.which, Probability.from_score(score))
 
     heights = log_density(batch.values)
     scores = np.broadcast_to(batch.nodes.score, heights.shape)

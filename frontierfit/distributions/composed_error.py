@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.assembly.arms import Arm
-from frontierfit.assembly.closed_form import ClosedForm, has_closed_form
-from frontierfit.assembly.convolution import Integrand, batches, convolve, through_table
-from frontierfit.assembly.law import Law, Rows
-from frontierfit.assembly.moments import composed_moments
-from frontierfit.assembly.posterior import interval_levels, score_frame, summarise
+from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
+from frontierfit.distributions.convolution import Integrand, batches, convolve, through_table
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.moments import composed_moments
+from frontierfit.distributions.posterior import interval_levels, score_frame, summarise
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.families import Copula, Inefficiency, Noise, family
 from frontierfit.numerics.quadrature import EXACT
@@ -24,8 +24,8 @@ class _Cumulative(Integrand):
     """P(V <= e + s u | u), whose mean over u is the cdf of e."""
 
     def _join(self) -> None:
-        (term,) = self.terms
-        self.log = term.arm.copula.conditional(term.a, term.b, *term.theta).log_lower
+        (given,) = self.conditionals
+        self.log = given.error_term.copula.conditional(given.a, given.b, *given.theta).log_lower
         self.factor = None
 
 
@@ -64,9 +64,11 @@ class ComposedError:
     ) -> None:
         if not isinstance(cost, bool | np.bool_):
             raise FrontierError(f"cost must be True or False, not {cost!r}.")
-        arm = Arm(family("noise", noise), family("copula", copula))
-        self.law = Law(family("inefficiency", inefficiency), (arm,), cost)
-        expected = self.law.parameters
+        error_term = ErrorTerm(family("noise", noise), family("copula", copula))
+        self.distribution = ErrorDistribution(
+            family("inefficiency", inefficiency), (error_term,), cost
+        )
+        expected = self.distribution.parameters
         for name in params.keys() - expected.keys():
             raise FrontierError(unknown("parameter", name, expected))
         if missing := [name for name in expected if name not in params]:
@@ -82,9 +84,16 @@ class ComposedError:
         }
 
     def __repr__(self) -> str:
-        law = self.law
-        options = {"noise": law.noise.marginal.name, "inefficiency": law.inefficiency.name}
-        given = options | {"copula": law.noise.copula.name, "cost": law.cost} | self.params
+        distribution = self.distribution
+        options = {
+            "noise": distribution.noise.marginal.name,
+            "inefficiency": distribution.inefficiency.name,
+        }
+        given = (
+            options
+            | {"copula": distribution.noise.copula.name, "cost": distribution.cost}
+            | self.params
+        )
         return f"ComposedError({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
     def _where_finite(self, function: Callable[[Rows], Array], e: Array, otherwise: Array) -> Array:
@@ -99,9 +108,9 @@ class ComposedError:
         """The log of the density."""
 
         def log_density(rows: Rows) -> Array:
-            if has_closed_form(self.law):
-                return ClosedForm(self.law, rows).evaluate().log
-            return convolve(self.law, rows, EXACT).log
+            if has_closed_form(self.distribution):
+                return ClosedForm(self.distribution, rows).evaluate().log
+            return convolve(self.distribution, rows, EXACT).log
 
         e = np.asarray(e, dtype=float)
         return self._where_finite(log_density, e, -np.abs(e))
@@ -117,7 +126,7 @@ class ComposedError:
 
         def log_cdf(rows: Rows) -> Array:
             found = np.empty((rows.count, 1))
-            for batch in batches(self.law, rows, EXACT, _Cumulative):
+            for batch in batches(self.distribution, rows, EXACT, _Cumulative):
                 found[batch.which, 0] = batch.log_integral
             return found
 
@@ -128,13 +137,15 @@ class ComposedError:
     @quiet
     def rvs(self, size: int = 1, seed: Any = None, parts: bool = False) -> Array:
         """Draws of e, or with `parts` a frame of `u`, `v` and `e`."""
-        drawn = self.law.draw(Rows({**self._values, "e": np.zeros(size)}), generator_for(seed))
+        drawn = self.distribution.draw(
+            Rows({**self._values, "e": np.zeros(size)}), generator_for(seed)
+        )
         return pd.DataFrame(drawn)[["u", "v", "e"]] if parts else drawn["e"]
 
     @quiet
     def moments(self) -> pd.Series:
         """`mean`, `variance`, `skewness`, and the third central moment `m3` with its parts."""
-        found = composed_moments(self.law, self._values)
+        found = composed_moments(self.distribution, self._values)
         found["m3"] = found.pop("total")
         return pd.Series(found | {"skewness": found["m3"] / found["variance"] ** 1.5})
 
@@ -145,6 +156,6 @@ class ComposedError:
         e = np.ravel(np.asarray(e, dtype=float))
         empty = np.full((len(e), 5), np.nan)
         summary = self._where_finite(
-            lambda rows: summarise(self.law, rows, levels, mode=True), e, empty
+            lambda rows: summarise(self.distribution, rows, levels, mode=True), e, empty
         )
         return score_frame(summary, index)

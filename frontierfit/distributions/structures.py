@@ -1,7 +1,7 @@
-"""How the arms combine, given u: a vine with Gaussian later trees, and its two rivals.
+"""How the error_terms combine, given u: a vine with Gaussian later trees, and its two rivals.
 
-A structure takes the terms (the noise first) and the correlations of pairs of them. It gives
-the joint density of the errors given u, and the relative change in that density when one term
+A structure takes the conditionals (the noise first) and the correlations of pairs of them. It gives
+the joint density of the errors given u, and the relative change in that density when one given
 or one correlation changes a little.
 """
 
@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from frontierfit.assembly.arms import Term
+from frontierfit.distributions.error_term import GivenU
 from frontierfit.families.copulas import GAUSSIAN
 from frontierfit.numerics.special import LOG_2
 from frontierfit.parameters import Array
@@ -62,22 +62,26 @@ class Structure:
     log: Array
     factor: Array | None = None
 
-    def __init__(self, terms: Sequence[Term], correlations: Mapping[Edge, Array], t: Array) -> None:
-        self.terms, self.correlations, self.t = terms, correlations, t
+    def __init__(
+        self, conditionals: Sequence[GivenU], correlations: Mapping[Edge, Array], t: Array
+    ) -> None:
+        self.conditionals, self.correlations, self.t = conditionals, correlations, t
         self._join()
 
     def _join(self) -> None:
         raise NotImplementedError
 
-    def change_in_term(self, place: int, term: Term) -> Array:
+    def change_in_error(self, place: int, given: GivenU) -> Array:
         if place == 0:  # the noise stands apart
-            return term.log - self.terms[0].log
-        terms = [term if other == place else each for other, each in enumerate(self.terms)]
-        return self._change(type(self)(terms, self.correlations, self.t))
+            return given.log - self.conditionals[0].log
+        conditionals = [
+            given if other == place else each for other, each in enumerate(self.conditionals)
+        ]
+        return self._change(type(self)(conditionals, self.correlations, self.t))
 
     def change_in_correlation(self, edge: Edge, step: float) -> Array:
         correlations = {**self.correlations, edge: self.correlations[edge] + step}
-        return self._change(type(self)(self.terms, correlations, self.t))
+        return self._change(type(self)(self.conditionals, correlations, self.t))
 
     def _change(self, other: "Structure") -> Array:
         change = other.log - self.log
@@ -90,18 +94,18 @@ class VineStructure(Structure):
     name = "vine"
 
     def _join(self) -> None:
-        self.log = reduce(add, [term.log for term in self.terms])
+        self.log = reduce(add, [given.log for given in self.conditionals])
         self.joined = {place for edge in self.correlations for place in edge}
         if self.joined:
-            scores = {place: self.terms[place].score for place in self.joined}
+            scores = {place: self.conditionals[place].score for place in self.joined}
             self.trees = GaussianTrees(scores, self.correlations)
             self.log = self.log + self.trees.log
 
-    def change_in_term(self, place: int, term: Term) -> Array:
-        before = self.terms[place]
-        change = term.log - before.log
+    def change_in_error(self, place: int, given: GivenU) -> Array:
+        before = self.conditionals[place]
+        change = given.log - before.log
         if place in self.joined:
-            return change + self.trees.slopes[place] * (term.score - before.score)
+            return change + self.trees.slopes[place] * (given.score - before.score)
         return change
 
     def change_in_correlation(self, edge: Edge, step: float) -> Array:
@@ -115,12 +119,12 @@ class AdditiveStructure(Structure):
     proper = False
 
     def _join(self) -> None:
-        self.log = reduce(add, [term.log_marginal for term in reversed(self.terms)])
+        self.log = reduce(add, [given.log_marginal for given in reversed(self.conditionals)])
         pairs = [
-            GAUSSIAN.log_density(self.terms[i].b, self.terms[j].b, rho)
+            GAUSSIAN.log_density(self.conditionals[i].b, self.conditionals[j].b, rho)
             for (i, j), rho in self.correlations.items()
         ]
-        pairs += [term.log_copula for term in self.terms[1:]]
+        pairs += [given.log_copula for given in self.conditionals[1:]]
         self.factor = sum((np.exp(pair) for pair in pairs), 1.0 - len(pairs))
 
 
@@ -130,12 +134,12 @@ class JointNormalStructure(Structure):
     name = "jointnormal"
 
     def _join(self) -> None:
-        noise, *others = self.terms
-        scores = {place: term.z for place, term in enumerate(others, 1)}
-        partials = {(0, place): term.theta[0] for place, term in enumerate(others, 1)}
+        noise, *others = self.conditionals
+        scores = {place: given.z for place, given in enumerate(others, 1)}
+        partials = {(0, place): given.theta[0] for place, given in enumerate(others, 1)}
         partials.update(self.correlations)
         up, down = (GaussianTrees({0: root, **scores}, partials).log for root in (self.t, -self.t))
-        marginals = sum(term.log_marginal for term in others)
+        marginals = sum(given.log_marginal for given in others)
         self.log = noise.log + (marginals - LOG_2) + np.logaddexp(up, down)
 
 
