@@ -1,4 +1,4 @@
-"""The two calls that fit a model."""
+"""The calls that fit a model."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,8 @@ from frontierfit.design import caller_scope
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierWarning
 from frontierfit.families import Copula, Inefficiency, Noise
-from frontierfit.options import Values, prepare, refuse
+from frontierfit.models.model import Model
+from frontierfit.options import Job, Values, named_values, prepare, refuse
 from frontierfit.result import Result
 
 
@@ -49,7 +50,8 @@ def fit(
     scaling
         A formula for z in u = exp(z'd) u*.
     panel, time_effect
-        The columns of firm and period, and "decay", "quadratic" or "kumbhakar".
+        The columns of firm and period, and how a firm's u changes: "decay", "quadratic",
+        "kumbhakar", or "transient" if it is drawn afresh each period.
     weights
         A column. It is rescaled to mean 1.
     fixed
@@ -103,7 +105,8 @@ def fit_system(
     prices
         The log price of each input of a Cobb-Douglas frontier, in the inputs' order.
     equations
-        Instead of prices, a formula for each endogenous regressor, such as `"x1 ~ z1"`.
+        Instead of prices, a formula for each endogenous regressor, such as `"x1 ~ z1"`. The
+        frontier's exogenous terms are added to each.
     copula
         Between u and each equation's error: one, or one for each. The default is "aps2b".
     allocative
@@ -127,6 +130,14 @@ def fit_system(
     options = dict(locals())
     refuse(prices is None and equations is None, "A system needs either prices= or equations=.")
     return _warn(prepare(caller_scope(1), **options)())
+
+
+def fit_model(
+    model: Model, *, fixed: Values | None = None, start: Values | None = None, vcov: str = "hessian"
+) -> Result:
+    """Fit a `Model` of your own by maximum likelihood. The options are those of `fit`."""
+    refuse(not isinstance(model, Model), f"fit_model takes a frontierfit.Model, not {model!r}.")
+    return _warn(Job(model.restrict(fixed=named_values(fixed)), vcov, named_values(start))())
 
 
 def _warn(result: Result) -> Result:

@@ -32,6 +32,14 @@ def check_count(count: object, name: str, least: int, most: int) -> None:
         )
 
 
+def choice(option: str, value: object, known: Iterable[str]) -> str:
+    """`value`, if it is one of `known`."""
+    known = list(known)
+    if value not in known:
+        raise FrontierError(unknown(option, value, known))
+    return str(value)
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     """Say that there is no `kind` called `name`, and offer the nearest match."""
     names = [str(each) for each in known]

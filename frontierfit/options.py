@@ -1,6 +1,6 @@
-"""Check the options of a fit, and turn them into a design and an estimator."""
+"""Check the options of a fit, and turn them into a model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -11,16 +11,19 @@ from frontierfit.design import Design, Specification, build_design, split_formul
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.distributions.structures import STRUCTURES, JointNormalStructure, VineStructure
-from frontierfit.errors import FrontierError
+from frontierfit.errors import FrontierError, choice
 from frontierfit.estimation.covariance import KINDS
-from frontierfit.estimation.estimate import Estimator
+from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
-from frontierfit.models.build import Choices
-from frontierfit.models.time_effects import TIME_EFFECTS
+from frontierfit.models.frontier.build import Choices, match_determinants
+from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT
+from frontierfit.models.model import Model
+from frontierfit.models.system.endogenous import EndogenousSystem
+from frontierfit.models.system.model import STRUCTURES
+from frontierfit.models.system.prices import PriceSystem
 from frontierfit.numerics.special import quiet
 from frontierfit.result import Result
-from frontierfit.results.estimates import choice
 
 Values: TypeAlias = Mapping[str, float] | pd.Series
 
@@ -29,13 +32,13 @@ Values: TypeAlias = Mapping[str, float] | pd.Series
 class Job:
     """A fit that is ready to run, here or in another process: it needs nothing from the caller."""
 
-    estimator: Estimator
-    design: Design
+    model: Model
     vcov: str
+    start: Mapping[str, float] | None
 
     @quiet
     def __call__(self) -> Result:
-        return Result(self.estimator(self.design), self.vcov)
+        return Result(Estimate.of(self.model, choice("vcov", self.vcov, KINDS), self.start))
 
 
 @quiet
@@ -60,10 +63,10 @@ def prepare(
     integration: Laguerre | Simulation | None = None,
     **families: Any,
 ) -> Job:
-    """Check the options of `fit` or `fit_system`, and build the design."""
+    """Check the options of `fit` or `fit_system`, and build the model."""
     choice("vcov", vcov, KINDS)
     if time_effect is not None:
-        choice("time_effect", time_effect, list(TIME_EFFECTS))
+        choice("time_effect", time_effect, [*TIME_EFFECTS, TRANSIENT])
     is_system = prices is not None or equations is not None
     refuse(not isinstance(cost, bool | np.bool_), f"cost must be True or False, not {cost!r}.")
     refuse(
@@ -87,7 +90,7 @@ def prepare(
         "integration= takes Laguerre(m) or Simulation(draws).",
     )
     refuse(
-        isinstance(integration, Laguerre) and panel is not None,
+        isinstance(integration, Laguerre) and panel is not None and time_effect != TRANSIENT,
         "Laguerre's rule is for cross-sections. Use Simulation, or the default.",
     )
     refuse(
@@ -105,25 +108,18 @@ def prepare(
             f"{target} has determinants both after `|` and in determinants=.",
         )
         determinants[target] = bar
-    make_law = _system_law(bool(equations), **families) if is_system else _frontier_law(**families)
     specification = Specification(
         formula, determinants, scaling, prices, equations, panel, weights, cluster
     )
     design = build_design(specification, data, scope)
-    labels = (
-        design.frontier.names[2:]
-        if prices is not None
-        else [each.name for each in design.equations]
-    )
-    periods = (design.panel.time.min(), design.panel.time.max()) if design.panel else (0.0, 0.0)
-    choices = Choices(make_law(inefficiency, bool(cost), labels), time_effect, periods)
-    estimator = Estimator(
-        choices,
-        {} if fixed is None else _values(fixed),
-        None if start is None else _values(start),
-        integration,
-    )
-    return Job(estimator, design, vcov if cluster is None else "robust")
+    errors = _system_errors if is_system else _frontier_errors
+    distribution = errors(design, inefficiency, bool(cost), **families)
+    kind = Frontier if not is_system else EndogenousSystem if prices is None else PriceSystem
+    means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
+    matched = match_determinants({k: k for k in determinants}, [*distribution.parameters, *means])
+    choices = Choices(distribution, matched, scaling is not None, time_effect, integration)
+    model = kind.of(design, choices).restrict(fixed=named_values(fixed))
+    return Job(model, vcov if cluster is None else "robust", named_values(start))
 
 
 def refuse(condition: bool, message: str) -> None:
@@ -131,72 +127,64 @@ def refuse(condition: bool, message: str) -> None:
         raise FrontierError(message)
 
 
-def _values(given: Values) -> Any:
+def named_values(given: Values | None) -> Mapping[str, float] | None:
     """Values by name. A row of `maxima` has three entries that are not parameters."""
-    if isinstance(given, pd.Series | Mapping):
-        described = "llf" in given and "mean_te" in given
-        return {
-            name: value
-            for name, value in given.items()
-            if not (described and name in ("llf", "mean_te", "kind"))
-        }
-    return given
+    if given is None:
+        return None
+    refuse(
+        not isinstance(given, pd.Series | Mapping),
+        "fixed= and start= take a dict of values by name, such as {'theta': 0.5}.",
+    )
+    described = ("llf", "mean_te", "kind") if "llf" in given and "mean_te" in given else ()
+    return {name: value for name, value in given.items() if name not in described}
 
 
-LawMaker = Callable[[Inefficiency, bool, Sequence[str]], ErrorDistribution]
+def _frontier_errors(
+    design: Design,
+    inefficiency: Inefficiency,
+    cost: bool,
+    noise: Any = "normal",
+    copula: Any = "independence",
+) -> ErrorDistribution:
+    error = ErrorTerm(family("noise", noise), family("copula", copula))
+    return ErrorDistribution(inefficiency, (error,), cost)
 
 
-def _frontier_law(noise: Any = "normal", copula: Any = "independence") -> LawMaker:
-    error_term = ErrorTerm(family("noise", noise), family("copula", copula))
-    return lambda inefficiency, cost, _: ErrorDistribution(inefficiency, (error_term,), cost)
-
-
-def _system_law(
-    endogenous: bool,
+def _system_errors(
+    design: Design,
+    inefficiency: Inefficiency,
+    cost: bool,
     noise: Any = "normal",
     copula: Any = None,
     allocative: Any = "normal",
     structure: str = "vine",
     correlated_noise: bool | None = None,
-) -> LawMaker:
-    kind = STRUCTURES[choice("structure", structure, list(STRUCTURES))]
+) -> ErrorDistribution:
+    kind = STRUCTURES[choice("structure", structure, STRUCTURES)]
     noise, allocative = family("noise", noise), family("noise", allocative)
+    if correlated_noise is None:
+        correlated_noise = bool(design.equations) and structure == "vine"
     refuse(
-        bool(correlated_noise) and kind is not VineStructure,
-        "correlated_noise=True needs structure='vine'.",
+        correlated_noise and structure != "vine", "correlated_noise=True needs structure='vine'."
     )
-    correlated = (
-        endogenous and kind is VineStructure if correlated_noise is None else bool(correlated_noise)
-    )
-    chosen = copula is not None
-    copula = copula if chosen else "gaussian" if kind is JointNormalStructure else "aps2b"
-    copulas = [
-        family("copula", each)
-        for each in (copula if isinstance(copula, list | tuple) else [copula])
-    ]
-
-    def make(inefficiency: Inefficiency, cost: bool, labels: Sequence[str]) -> ErrorDistribution:
-        if kind is JointNormalStructure:
-            names = (inefficiency.name, noise.name, allocative.name)
-            refuse(
-                chosen or names != ("halfnormal", "normal", "normal"),
-                "structure='jointnormal' takes no choice of copula or of marginals.",
-            )
+    if structure == "jointnormal":
+        names = inefficiency.name, noise.name, allocative.name
         refuse(
-            isinstance(copula, list | tuple) and len(copulas) != len(labels),
-            f"Give one copula, or one for each of the {len(labels)} equations "
-            f"({', '.join(labels)}), not {len(copulas)}.",
+            copula is not None or names != ("halfnormal", "normal", "normal"),
+            "structure='jointnormal' takes no choice of copula or of marginals.",
         )
-        error_terms = [
-            ErrorTerm(allocative, each, label)
-            for each, label in zip(copulas * len(labels), labels, strict=False)
-        ]
-        return ErrorDistribution(
-            inefficiency,
-            (ErrorTerm(noise, family("copula", "independence")), *error_terms),
-            cost,
-            kind,
-            correlated,
-        )
-
-    return make
+        copula = "gaussian"
+    labels = [each.name for each in design.equations] or design.frontier.names[2:]
+    copulas = copula if isinstance(copula, list | tuple) else [copula or "aps2b"] * len(labels)
+    refuse(
+        len(copulas) != len(labels),
+        f"Give one copula, or one for each of the {len(labels)} equations "
+        f"({', '.join(labels)}), not {len(copulas)}.",
+    )
+    errors = [
+        ErrorTerm(allocative, family("copula", each), label)
+        for each, label in zip(copulas, labels, strict=True)
+    ]
+    return ErrorDistribution(
+        inefficiency, (ErrorTerm(noise), *errors), cost, kind, bool(correlated_noise)
+    )

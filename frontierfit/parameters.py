@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from frontierfit.errors import FrontierError
 
-#: A float or an array of floats. Everything broadcasts, so the two are not told apart.
-Array: TypeAlias = Any
+Array: TypeAlias = NDArray[Any]
+#: One number, or an array of them that broadcasts.
+Numbers: TypeAlias = Array | float
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The public names, which `frontierfit` loads on first use."""
 
 import frontierfit.datasets as datasets
-from frontierfit.api import fit, fit_system
+from frontierfit.api import fit, fit_model, fit_system
 from frontierfit.distributions.composed_error import ComposedError
 from frontierfit.distributions.hypergeometric import hypergeometric
 from frontierfit.distributions.rules import Laguerre, Simulation
@@ -14,6 +14,7 @@ from frontierfit.errors import (
     FrontierWarning,
 )
 from frontierfit.families import (
+    ClosedForm,
     Copula,
     Folded,
     Inefficiency,
@@ -27,7 +28,11 @@ from frontierfit.families import (
 from frontierfit.inference.bootstrap import Bootstrap
 from frontierfit.inference.comparison import compare
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import lrtest, vuong
+from frontierfit.inference.likelihood_ratio import lrtest
+from frontierfit.inference.vuong import vuong
+from frontierfit.models.model import Model
+from frontierfit.models.predictors import ParameterTable
+from frontierfit.models.sample import Sample
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Parameter
 from frontierfit.reports.tables import table
@@ -36,6 +41,7 @@ from frontierfit.selection import Selection, select
 
 __all__ = [
     "Bootstrap",
+    "ClosedForm",
     "ComposedError",
     "ConvergenceError",
     "Copula",
@@ -47,11 +53,14 @@ __all__ = [
     "HypothesisTest",
     "Inefficiency",
     "Laguerre",
+    "Model",
     "Noise",
     "Parameter",
+    "ParameterTable",
     "Probability",
     "Result",
     "Rotated",
+    "Sample",
     "Selection",
     "Simulation",
     "Vine",
@@ -60,6 +69,7 @@ __all__ = [
     "datasets",
     "family",
     "fit",
+    "fit_model",
     "fit_system",
     "from_scipy",
     "hookimpl",

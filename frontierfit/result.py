@@ -1,24 +1,37 @@
 """The result of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from frontierfit.errors import FrontierError
+from frontierfit.analysis import effects, notes, parameters, scores
+from frontierfit.analysis.skewness import skewness
+from frontierfit.distributions.posterior import interval_levels
+from frontierfit.errors import FrontierError, choice
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.profile import Profile
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import exogeneity_test
+from frontierfit.inference.likelihood_ratio import test_without
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
+from frontierfit.models.model import Query
+from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
+from frontierfit.parameters import Array
 from frontierfit.reports import plots
-from frontierfit.reports.summary import Summary, describe, summary
-from frontierfit.results.analysis import Analysis
+from frontierfit.reports.coefficients import sections
+from frontierfit.reports.summary import Summary, summary
 
 
-class Result(Analysis):
+class Result:
     """What `fit` and `fit_system` return, for every kind of model.
+
+    Whatever is per row has one row for each input row, NaN where a row was dropped. Means over the
+    rows are weighted.
 
     Examples
     --------
@@ -28,63 +41,339 @@ class Result(Analysis):
     ['Intercept', 'log_x1', 'log_x2', 'sigma_u', 'sigma_v']
     """
 
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate, self._model = estimate, estimate.model
+        self._intervals: dict[tuple[str, float], tuple[float, float]] = {}
+        #: "interior", "boundary" or "flat".
+        self.status = estimate.status
+        #: The log-likelihood, and Akaike's and Schwarz's criteria. The last counts rows.
+        self.llf, self.aic, self.bic = estimate.llf, estimate.aic, estimate.bic
+        #: The numbers of rows in use and of estimated parameters.
+        self.nobs, self.nparams = self._model.sample.groups.count, estimate.nparams
+        #: The kind of covariance.
+        self.vcov, self._covariance = estimate.vcov, estimate.covariance
+
     def __repr__(self) -> str:
-        formula = self.estimate.design.specification.formula
-        return f"<Result of {formula}: {describe(self)}; llf {self.llf:.3f}, {self.status}>"
+        about = self._model.describe()
+        what = f"{about.formula}: {about.phrase}" if about.formula else about.title
+        return f"<Result of {what}; llf {self.llf:.3f}, {self.status}>"
+
+    # The parameters.
+
+    @cached_property
+    def _names(self) -> pd.Index:
+        return pd.Index(self._model.parameters.names)
+
+    @property
+    def params(self) -> pd.Series:
+        """Every parameter: the frontier's terms, then the errors' in natural units."""
+        return pd.Series(self.estimate.params, self._names, copy=True)
+
+    @property
+    def coef(self) -> pd.Series:
+        """The frontier's part of `params`."""
+        return self.params[np.equal(sections(self.estimate), "Frontier")]
+
+    @property
+    def std_errors(self) -> pd.Series:
+        """Standard errors. NaN for a parameter that is fixed, on a boundary or not identified."""
+        return pd.Series(self._covariance.std_errors, self._names)
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """The covariance of `params`."""
+        return pd.DataFrame(self._covariance.matrix, self._names, self._names)
 
     @quiet
-    def summary(self) -> Summary:
-        """The estimates, the usual derived figures and the notes, to print or to show in Jupyter.
-
-        Examples
-        --------
-        >>> import frontierfit as ff
-        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
-        >>> print(result.summary())  # doctest: +ELLIPSIS
-        Stochastic production frontier
-        ...
-        """
-        distribution = self.estimate.model.distribution
-        testable = (
-            self.estimate.design.equations
-            and distribution.structure.proper
-            and (distribution.dependence or distribution.correlated_noise)
-        )
-        return summary(self, [self.exogeneity_test(method="asymptotic")] if testable else [])
-
-    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
-        """Draw one plot and return its Axes, or without `kind` an overview and return its Figure.
-
-        It needs the extra `plot`.
+    def conf_int(
+        self,
+        level: float | None = None,
+        method: str = "auto",
+        names: Sequence[str] | None = None,
+        *,
+        alpha: float | None = None,
+    ) -> pd.DataFrame:
+        """Confidence intervals, as `lower` and `upper`, which stay within each parameter's range.
 
         Parameters
         ----------
-        kind
-            "efficiency", "ranking", "residuals", "qq", "skewness", "joint", "profile" or "time".
-        ax
-            matplotlib's axes to draw on, if not new ones.
-        **options
-            "ranking" takes `level`. "profile" takes a parameter's `name`, `level` and `points`.
-            "joint" takes the `name` of one of a system's equations, or "v".
+        level, alpha
+            The coverage, by default 0.95, or 1 less it.
+        method
+            "profile" inverts the likelihood-ratio test. "wald" uses the standard errors, on the
+            link scale. "auto" profiles the intercept and the parameters of u and v, whose Wald
+            intervals cover too rarely, unless the covariance is robust or there are weights.
+        names
+            The parameters, if not all.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).conf_int().columns.tolist()
+        ['lower', 'upper']
+        """
+        model, levels, table = self._model, interval_levels(level, alpha), dict[str, Any]()
+        choice("method", method, ("auto", "profile", "wald"))
+        level, usual = (
+            round(levels[1] - levels[0], 12),
+            not self.estimate.robust and model.sample.weights is None,
+        )
+        for name in self._names if names is None else np.atleast_1d(np.array(names)):
+            name = choice("parameter", name, self._names)
+            has_wald = not (usual or np.isnan(self.std_errors[name]))
+            if name in model.fixed:
+                table[name] = np.nan, np.nan
+            elif method == "profile" or (
+                method == "auto" and name in model.profiled() and not has_wald
+            ):
+                if (name, level) not in self._intervals:
+                    self._intervals[name, level] = Profile(self.estimate, name).interval(level)
+                table[name] = self._intervals[name, level]
+            else:
+                table[name] = parameters.wald_interval(self.estimate, name, levels)
+        return pd.DataFrame.from_dict(table, orient="index", columns=["lower", "upper"])
+
+    @quiet
+    def profile(self, name: str, points: int = 21) -> pd.Series:
+        """The profile log-likelihood of one parameter, across its 99% interval.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> len(ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).profile("sigma_u", points=5))
+        5
+        """
+        choice("free parameter", name, self._model.free_names)
+        values, llf = Profile(self.estimate, name).curve(points)
+        return pd.Series(llf, pd.Index(values, name=name), name="llf")
+
+    @quiet
+    def coefficient_table(self) -> pd.DataFrame:
+        """Estimates and standard errors, with z tests wherever 0 is an ordinary value."""
+        return parameters.coefficient_table(self.estimate)
+
+    def tidy(self, level: float = 0.95) -> pd.DataFrame:
+        """One row for each parameter: its estimate, standard error, z test and interval.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).tidy().columns.tolist()
+        ['estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high']
+        """
+        lower, upper = self.conf_int(level).to_numpy().T
+        return self.coefficient_table().assign(conf_low=lower, conf_high=upper)
+
+    @quiet
+    def derived(self) -> pd.DataFrame:
+        """sigma², lambda, gamma, Kendall's tau and the like, with delta-method standard errors.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).derived().index.tolist()
+        ['sigma2', 'lambda', 'gamma', 'tau']
+        """
+        return parameters.derived(self.estimate)
+
+    @quiet
+    def delta(self, function: Callable[[pd.Series], Any]) -> pd.DataFrame:
+        """Any function of `params`, with its delta-method standard error.
 
         Examples
         --------
         >>> import frontierfit as ff
         >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
-        >>> result.plot("profile", name="sigma_u").get_xlabel()
-        'sigma_u'
+        >>> result.delta(lambda p: p["log_x1"] / p["log_x2"]).columns.tolist()
+        ['estimate', 'std_error']
         """
-        if kind is not None:
-            return plots.plot(self, kind, ax, **options)
-        if ax is not None or options:
-            raise FrontierError(
-                f"The overview takes no options. Name a kind: {', '.join(plots.KINDS)}."
-            )
-        return plots.overview(self)
+        return parameters.with_errors(
+            self.estimate, lambda params: pd.Series(function(pd.Series(params, self._names)))
+        )
+
+    # The verdict.
+
+    @cached_property
+    @quiet
+    def notes(self) -> list[str]:
+        """Plain sentences on what the user must know."""
+        return notes.notes(self.estimate)
+
+    @quiet
+    def status_notes(self) -> list[str]:
+        """Those of `notes` that say why the status is not "interior"."""
+        return [*notes.on_status(self.estimate), *notes.advice(self.estimate)]
+
+    @cached_property
+    @quiet
+    def maxima(self) -> pd.DataFrame:
+        """The distinct maxima and limits, the estimate first. A row can be passed as `start=`."""
+        rows = [
+            [each.llf, scores.mean_efficiency(self._model, each.params), each.kind, *each.params]
+            for each in self.estimate.maxima
+        ]
+        return pd.DataFrame(rows, columns=["llf", "mean_te", "kind", *self._names])
+
+    # The rows.
+
+    def _frame(self, columns: dict[str, Array]) -> pd.DataFrame:
+        sample = self._model.sample
+        return pd.DataFrame(
+            {name: sample.align(each) for name, each in columns.items()}, sample.index
+        )
+
+    @property
+    def fitted(self) -> pd.Series:
+        """The frontier."""
+        return self.predict()
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The response less the frontier."""
+        design = self._model.frontiers(self.estimate.params)[0].frontier.design
+        return (design.align(design.response) - self.fitted).rename("residuals")
+
+    @quiet
+    def predict(self, new: Any = None) -> pd.Series:
+        """The frontier on new data, which need no response.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
+        >>> len(result.predict({"log_x1": [0.0, 1.0], "log_x2": [0.0, 1.0]}))
+        2
+        """
+        return self._model.predict(self.estimate.params, new).rename("fitted")
+
+    @cached_property
+    @quiet
+    def mean_efficiency(self) -> float:
+        """The mean of `te` over the rows, by their weights."""
+        return scores.mean_efficiency(self._model, self.estimate.params)
+
+    @quiet
+    def efficiency(
+        self,
+        data: Any = None,
+        level: float = 0.95,
+        *,
+        method: str = "exact",
+        uncertainty: bool | None = None,
+        draws: int = 100_000,
+        seed: int | None = 0,
+    ) -> pd.DataFrame:
+        """Scores: `te` = E[exp(-u) | e] with its interval, `u` = E[u | e], `u_mode` and `te_jlms`.
+
+        Parameters
+        ----------
+        data
+            New rows to score, in place of the fitted ones.
+        method
+            For a system: "exact" conditions on all its errors, "jlms" on the frontier's residual
+            alone, and "kernel" is the Nadaraya-Watson estimate from `draws` draws with `seed`.
+        uncertainty
+            Whether the interval carries the uncertainty of the parameters. By default it does
+            unless they are so well determined that it makes little difference.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).efficiency().columns.tolist()
+        ['te', 'te_lower', 'te_upper', 'u', 'u_mode', 'te_jlms']
+        """
+        choice("method", method, scores.METHODS)
+        query = Query(interval_levels(level), True, None, method, draws, seed)
+        model = self._model if data is None else self._model.for_new_data(data)
+        fits = None if method == "kernel" else scores.uncertain_fits(self.estimate, uncertainty)
+        return scores.efficiency(model, self.estimate.params, query, fits)
+
+    @quiet
+    def skewness(self, std_errors: bool = False) -> pd.Series | pd.DataFrame:
+        """The third central moment of e in its parts, beside that of least squares' residuals.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).skewness().index.tolist()
+        ['inefficiency', 'noise', 'dependence', 'total', 'sample']
+        """
+        return skewness(self.estimate, std_errors)
+
+    @quiet
+    def marginal_effects(self, of: str = "mean", average: bool = False) -> pd.DataFrame:
+        """The derivative of the "mean" or "variance" of u in each determinant.
+
+        With `average`, their means over the rows and the standard errors of those.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 | age", ff.datasets.farms(), inefficiency="halfnormal")
+        >>> result.marginal_effects(average=True).index.tolist()
+        ['age']
+        """
+        moment = choice("moment", of, effects.MOMENTS)
+        return effects.marginal_effects(self.estimate, self._model.frontiers, moment, average)
+
+    @quiet
+    def elasticities(self, average: bool = False) -> pd.DataFrame:
+        """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
+
+        An input that also divides the response, as in `log(y / labour) ~`, gets that part back.
+
+        With `average`, their means and standard errors, and `share_negative`: the share of rows
+        that break monotonicity in that input, or for `returns_to_scale` in any input.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 * log_x2", ff.datasets.farms()).elasticities().columns.tolist()
+        ['log_x1', 'log_x2', 'returns_to_scale']
+        """
+        return effects.elasticities(self.estimate, self._model.frontiers, average)
+
+    @quiet
+    def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:
+        """A response drawn from the fitted model; for a system, a frame of all that is endogenous.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).simulate(seed=1).name
+        'log_y'
+        """
+        frame = self._frame(
+            self._model.simulate(self.estimate.params, generator_for(seed)).observed()
+        )
+        return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
+
+    def _own(self, method: str, needs: str) -> Callable[..., Any]:
+        """A method that only some models have."""
+        if not hasattr(self._model, method):
+            raise FrontierError(f"{method}() needs {needs}.")
+        return getattr(self._model, method)
+
+    @quiet
+    def allocative_errors(self) -> pd.DataFrame:
+        """A system's w_j by row: with prices, the log of x_1 / x_j over its cheapest value."""
+        return self._frame(self._own("allocative_errors", "fit_system")(self.estimate.params))
+
+    @quiet
+    def cost_shares(self) -> pd.DataFrame:
+        """The share of cost due to `technical` and `allocative` inefficiency, and their `total`."""
+        return self._frame(self._own("cost_shares", "a system with prices=")(self.estimate.params))
+
+    @quiet
+    def first_stage(self) -> pd.DataFrame:
+        """For each endogenous regressor, the F test and partial R² of its excluded instruments."""
+        return self._own("first_stage", "a system with equations=")(self.estimate.robust)
+
+    # Tests.
 
     @quiet
     def wald(self, hypotheses: str | Sequence[str]) -> HypothesisTest:
-        """Test linear restrictions on `params`. Separate several with commas, or give a list.
+        """Test linear restrictions on `params`. Several may be chained, listed or parted by commas.
 
         Examples
         --------
@@ -92,7 +381,7 @@ class Result(Analysis):
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).wald("log_x1 + log_x2 = 1").df
         1
         """
-        return wald(self, hypotheses)
+        return wald(self.estimate, hypotheses)
 
     @quiet
     def skewness_tests(self) -> pd.DataFrame:
@@ -106,12 +395,18 @@ class Result(Analysis):
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).skewness_tests().index.tolist()
         ['M3T', "D'Agostino"]
         """
-        return skewness_tests(self)
+        return skewness_tests(self.estimate)
 
     @quiet
     def exogeneity_test(self, **options: Any) -> HypothesisTest:
         """Test that the regressors in `equations=` are exogenous, with `lrtest`'s options."""
-        return exogeneity_test(self.estimate, **options)
+        features = self._model.hypotheses().get("exogeneity")
+        if features is None:
+            raise FrontierError(
+                "A test of exogeneity needs a system with equations=, and a copula or correlated "
+                "noise."
+            )
+        return test_without(self.estimate, "exogeneity", features, **options)
 
     @quiet
     def bootstrap(
@@ -138,4 +433,50 @@ class Result(Analysis):
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).bootstrap(19, seed=1).draws.shape
         (19, 5)
         """
-        return bootstrap(self, replications, method, seed, n_jobs)
+        return bootstrap(self.estimate, replications, method, seed, n_jobs)
+
+    # Reports.
+
+    @quiet
+    def summary(self) -> Summary:
+        """The estimates, the usual derived figures and the notes, to print or to show in Jupyter.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
+        >>> print(result.summary())  # doctest: +ELLIPSIS
+        Stochastic production frontier
+        ...
+        """
+        return summary(self.estimate, self.notes)
+
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw one plot and return its Axes, or without `kind` an overview and return its Figure.
+
+        It needs the extra `plot`.
+
+        Parameters
+        ----------
+        kind
+            "efficiency", "ranking", "residuals", "qq", "skewness", "joint", "profile" or "time".
+        ax
+            matplotlib's axes to draw on, if not new ones.
+        **options
+            "ranking" takes `level`. "profile" takes a parameter's `name`, `level` and `points`.
+            "joint" takes the `name` of one of a system's equations, or "v".
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms())
+        >>> result.plot("profile", name="sigma_u").get_xlabel()
+        'sigma_u'
+        """
+        if kind is not None:
+            return plots.plot(self.estimate, kind, ax, **options)
+        if ax is not None or options:
+            raise FrontierError(
+                f"The overview takes no options. Name a kind: {', '.join(plots.KINDS)}."
+            )
+        return plots.overview(self.estimate)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frontierfit.analysis.scores import point_scores
 from frontierfit.api import fit, fit_system
 from frontierfit.design import caller_scope
 from frontierfit.errors import ConvergenceError, FrontierError, unknown
 from frontierfit.inference import parallel
-from frontierfit.inference.comparison import compare, point_scores
+from frontierfit.inference.comparison import compare
 from frontierfit.numerics.special import quiet
 from frontierfit.options import Job, prepare
 from frontierfit.result import Result
@@ -46,11 +47,14 @@ class Selection:
     def efficiency(self) -> pd.DataFrame:
         """`te` and `u` averaged over the models by their weights, and `te_sd` between them."""
         weights = self.table["weight"][self.table["weight"] > 0]
-        scores = np.array([point_scores(self.results[label]) for label in weights.index])
+        estimates = [self.results[label].estimate for label in weights.index]
+        scores = np.array(
+            [e.model.sample.align(np.transpose(point_scores(e.model, e.params))) for e in estimates]
+        )
         te, u = np.average(scores, axis=0, weights=weights).T
         spread = np.sqrt(np.average((scores[..., 0] - te) ** 2, axis=0, weights=weights))
         return pd.DataFrame(
-            {"te": np.minimum(te, 1), "u": u, "te_sd": spread}, self.best.estimate.design.index
+            {"te": np.minimum(te, 1), "u": u, "te_sd": spread}, estimates[0].model.sample.index
         )
 
     def __repr__(self) -> str:
@@ -102,7 +106,7 @@ def select(
             label, chosen["copula"] = "jointnormal", None
         try:
             jobs[label] = prepare(scope, formula, data, **chosen)
-        except FrontierError as error:
+        except Exception as error:  # a plugin can fail in any way
             jobs[label] = f"{type(error).__name__}: {error}"
             errors.append(error)
     if len(errors) >= len(jobs):

@@ -5,9 +5,18 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = [
-    *("errors", "parameters", "numerics", "families", "distributions", "design", "models", "estimation"),
     *(
-        "results",
+        "errors",
+        "parameters",
+        "numerics",
+        "families",
+        "distributions",
+        "design",
+        "models",
+        "estimation",
+    ),
+    *(
+        "analysis",
         "inference",
         "reports",
         "result",

@@ -7,22 +7,24 @@ import numpy as np
 import pandas as pd
 
 from frontierfit import datasets
+from frontierfit.analysis.notes import on_maxima
 from frontierfit.api import fit
 from frontierfit.errors import FrontierWarning
-from frontierfit.reports.coefficients import has_no_inefficiency, shown_skewness
+from frontierfit.numerics.special import quiet
+from frontierfit.reports.coefficients import shown_skewness
 from frontierfit.result import Result
-from frontierfit.results.notes import on_maxima
 
 _FORMULA = "log_y ~ log_x1 + log_x2"
 
 
+@quiet
 def run(seed: int = 0) -> str:
     data = datasets.wrong_skew(seed=seed)
     with warnings.catch_warnings(action="ignore", category=FrontierWarning):  # the status is shown
         classical = fit(_FORMULA, data)
         copula = fit(_FORMULA, data, inefficiency="exponential", noise="genlogistic", copula="fgm")
     fits = {"classical": classical, "copula": copula}
-    skewness = pd.DataFrame({name: shown_skewness(each) for name, each in fits.items()})
+    skewness = pd.DataFrame({name: shown_skewness(each.estimate) for name, each in fits.items()})
     notes = [*copula.status_notes(), *on_maxima(copula.estimate)]
     parts = [
         _wrap(
@@ -62,7 +64,7 @@ def _figures(result: Result) -> dict[str, str]:
 
 
 def _finding(result: Result) -> str:
-    if has_no_inefficiency(result):
+    if result.estimate.diagnosis.no_inefficiency:
         return "finds no inefficiency"
     return f"finds that firms lose {1 - result.mean_efficiency:.0%} of their output"
 

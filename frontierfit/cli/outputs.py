@@ -15,7 +15,6 @@ from frontierfit.errors import FrontierError
 from frontierfit.reports import plots
 from frontierfit.reports.coefficients import marked_coefficients, shown_derived
 from frontierfit.reports.extras import require
-from frontierfit.reports.summary import describe
 from frontierfit.result import Result
 
 _SUFFIXES = {"--scores": (".csv", ".tsv", ".xlsx"), "--plot": (".png", ".pdf", ".svg")}
@@ -86,20 +85,21 @@ def _as_text(cell: Any) -> Any:
 
 def write_plot(result: Result, path: Path) -> None:
     figure = require("matplotlib.figure", "plot").Figure()  # without pyplot, so no window opens
-    plots.overview(result, figure).savefig(path, dpi=200)
+    plots.overview(result.estimate, figure).savefig(path, dpi=200)
 
 
 def as_json(result: Result) -> str:
-    design, distribution = result.estimate.design, result.estimate.model.distribution
+    model = result.estimate.model
+    about = model.describe()
     figures = ("status", "nobs", "nparams", "llf", "aic", "bic", "mean_efficiency", "vcov", "notes")
     content = {
-        "formula": design.specification.formula,
-        "model": describe(result),
-        "cost": distribution.cost,
+        "formula": about.formula,
+        "model": about.phrase,
+        "cost": about.cost,
         **{name: getattr(result, name) for name in figures},
-        "dropped": len(design.index) - result.nobs,
-        "params": marked_coefficients(result).to_dict("index"),
-        "derived": shown_derived(result).to_dict("index"),
+        "dropped": len(model.sample.index) - result.nobs,
+        "params": marked_coefficients(result.estimate).to_dict("index"),
+        "derived": shown_derived(result.estimate).to_dict("index"),
     }
     return json.dumps(_with_nulls(content), indent=2, allow_nan=False)
 

@@ -45,7 +45,7 @@ def _add_frontier(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("dependence and panels").add_argument
     add("--copula", metavar="NAME", help="between u and v (default: independence)")
     add("--panel", nargs=2, metavar=("FIRM", "PERIOD"), help="the columns of a panel")
-    add("--time-effect", metavar="NAME", help="decay, quadratic or kumbhakar")
+    add("--time-effect", metavar="NAME", help="decay, quadratic, kumbhakar or transient")
 
 
 def _add_system(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,7 @@ from frontierfit.design.specification import (
     determinants_role,
     equation_role,
 )
+from frontierfit.design.syntax import Node
 from frontierfit.design.values import Value
 from frontierfit.errors import DataError
 
@@ -45,6 +46,7 @@ class Recipe:
     memory: Memory
     calendar: Calendar | None
     excluded: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    span: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +75,20 @@ class Design:
         aligned[self.kept] = values
         return aligned
 
-    def replay(self, data: Any, *, frontier_only: bool = False) -> "Design":
-        """The same columns from new data. With `frontier_only` the response is NaN."""
+    def replay(self, data: Any, *, frontier_only: bool = False, also: str = "") -> "Design":
+        """The same columns from new data.
+
+        With `frontier_only` the response is NaN, and the only determinants are those of `also`.
+        """
         if data is None:
             raise DataError("New data must be a data frame or a dict of arrays.")
-        recipe, specification = self.recipe, replace(self.specification, weights=None, cluster=None)
+        recipe = replace(self.recipe, span=self.panel.span if self.panel else None)
+        specification = replace(self.specification, weights=None, cluster=None)
         if frontier_only:
-            recipe = replace(recipe, parts=recipe.parts.frontier_only())
-            specification = Specification(specification.formula)
+            kept_determinants = {also: specification.determinants[also]} if also else {}
+            roles = [FRONTIER, *map(determinants_role, kept_determinants)]
+            recipe = replace(recipe, parts=Parts(None, {k: recipe.parts.sides[k] for k in roles}))
+            specification = Specification(specification.formula, kept_determinants)
         source = Source(data, {}, (n for n in recipe.parts.names() if n in self.variables))
         evaluate = Evaluator(source, recipe.memory.copy())
         options = read_options(specification, source)
@@ -107,6 +115,28 @@ class Design:
             cluster=None if self.cluster is None else renumber(self.cluster[rows]),
             kept=self.kept[rows],
         )
+
+    def without(self, rows: np.ndarray) -> "Design":
+        """As if these of the kept rows had never been there."""
+        rest = self.take(np.delete(np.arange(len(self.kept)), rows))
+        if rest.panel is None:
+            return rest
+        span = rest.panel.time.min(), rest.panel.time.max()
+        return replace(rest, panel=replace(rest.panel, span=span))
+
+    def has_factor(self, source: str) -> bool:
+        """Whether these determinants include a factor."""
+        atoms = self.recipe.parts.sides[determinants_role(source)].atoms
+        return any(self.recipe.levels[atom] is not None for atom in atoms)
+
+    def natural_logs(self, node: Node | None = None) -> float:
+        """One unit of an expression, by default the response, in natural logs: ln 10 for log10."""
+        node = node or self.recipe.parts.response
+        if node is None or not any(each.is_log for each in node.walk()):
+            return 1.0
+        if node.calls("log", "np.log") and len(node.arguments) == 1:
+            return 1.0
+        return self.slopes().natural_logs(node)
 
     def slopes(self) -> Slopes:
         source = Source(self.variables, {}, (), self.index)
@@ -188,7 +218,8 @@ def assemble(
         if options.dated != (recipe.calendar is not None):
             raise DataError("The periods must be dates if, and only if, the fitted ones were.")
         time = recipe.calendar.count(columns["time"]) if recipe.calendar else columns["time"]
-        panel = Panel(renumber(columns["firm"]), time, options.periods.to_numpy()[kept])
+        span = recipe.span or (time.min(), time.max())
+        panel = Panel(renumber(columns["firm"]), time, options.periods.to_numpy()[kept], span)
         assert specification.panel is not None
         check_periods(panel, specification.panel, options.firms.iloc[kept], index[kept])
     return Design(

@@ -17,12 +17,14 @@ class Panel:
     firm: np.ndarray
     time: np.ndarray
     period: np.ndarray
+    #: The fitted sample's first and last period, which also hold for new data and resamples.
+    span: tuple[float, float]
 
     def take(self, rows: np.ndarray) -> "Panel":
         """A firm that is drawn twice counts as two firms."""
         copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
         firm = renumber(self.firm[rows] * (copy.max(initial=0) + 1) + copy)
-        return Panel(firm, self.time[rows], self.period[rows])
+        return Panel(firm, self.time[rows], self.period[rows], self.span)
 
 
 @dataclass(frozen=True)

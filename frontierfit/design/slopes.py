@@ -78,6 +78,16 @@ class Slopes:
         above, below, run = self._both_ways(paths, logged)
         return (as_numbers(above[paths[0][0]]) - as_numbers(below[paths[0][0]])) / run
 
+    def natural_logs(self, atom: Node) -> float:
+        """1 over the size of an expression's slope in its first log, if that slope is constant."""
+        path = next((each for each in self._paths(atom) if any(n.is_log for n in each)), None)
+        if path is None or not len(self.kept):
+            return 1.0
+        place = next(i for i, node in enumerate(path) if node.is_log)
+        slope = np.abs(self.of_atom([path[: place + 2]], logged=True))
+        is_constant = slope[0] > 0 and np.allclose(slope, slope[0], rtol=1e-6, atol=0)
+        return round(float(1 / slope.mean()), 8) if is_constant else 1.0
+
     def _both_ways(
         self, paths: list[tuple[Node, ...]], logged: bool
     ) -> tuple[Atoms, Atoms, np.ndarray]:

@@ -57,9 +57,6 @@ class Parts:
     def names(self) -> Iterator[str]:
         return (name for atom in self.atoms() for name in atom.names())
 
-    def frontier_only(self) -> "Parts":
-        return Parts(None, {FRONTIER: self.sides[FRONTIER]})
-
 
 def _listed(given: Any, option: str) -> list[str]:
     if given is None or isinstance(given, str):
@@ -87,6 +84,23 @@ def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
     for left, instruments in equations:
         if equation_role(left) in found:
             raise FormulaError(f"{left.text} has two equations. Put its instruments in one.")
-        found[equation_role(left)] = terms(instruments, left)
+        own, endogenous = terms(instruments, left), [each for each, _ in equations]
+        found[equation_role(left)] = _with_exogenous(own, found[FRONTIER], endogenous)
     prices = tuple(parse(each) for each in _listed(specification.prices, "prices"))
     return Parts(response, found, prices, tuple(left for left, _ in equations))
+
+
+def _with_exogenous(equation: Terms, frontier: Terms, endogenous: list[Node]) -> Terms:
+    """An equation with the frontier's exogenous terms, but for any that it takes out by a minus."""
+
+    def is_added(product: tuple[Node, ...]) -> bool:
+        names = {name for atom in product for name in atom.names()}
+        return not (
+            any(names.issuperset(left.names()) for left in endogenous)
+            or any(set(product) == set(own) for own in equation.products)
+            or set(product) & set(equation.removed)
+        )
+
+    products = sorted([*equation.products, *filter(is_added, frontier.products)], key=len)
+    atoms = dict.fromkeys([*equation.atoms, *(atom for product in products for atom in product)])
+    return replace(equation, products=tuple(products), atoms=tuple(atoms))

@@ -1,6 +1,6 @@
 """What a system asks of its frontier, prices and instruments."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
@@ -19,6 +19,7 @@ def check_prices(design: Design) -> None:
             f"With prices the frontier must be Cobb-Douglas, but {problem}. Give an intercept and "
             "one log input for each price, as in 'log(y) ~ log(k) + log(l)'."
         )
+    _check_own_logs(design)
     inputs, count = design.frontier.names[1:], design.prices.shape[1]
     if count != len(inputs):
         raise FormulaError(
@@ -27,6 +28,22 @@ def check_prices(design: Design) -> None:
         )
     if count < 2:
         raise FormulaError("A system with prices needs at least two inputs. For one, use fit().")
+
+
+def _check_own_logs(design: Design) -> None:
+    """The first-order conditions hold for the natural logs of the inputs themselves."""
+    parts = design.recipe.parts
+    quantities = [*filter(None, [parts.response]), *parts.sides[FRONTIER].atoms]
+    for one, other in combinations(quantities, 2):
+        if shared := _variables(design, one) & _variables(design, other):
+            raise FormulaError(
+                f"With prices, output and inputs must not be ratios to one another, but "
+                f"{one.text} and {other.text} share {min(shared)}. Give each its own log, and "
+                "each input its own price, as in 'log(y) ~ log(land) + log(labour)'."
+            )
+    for node in (*quantities, *parts.prices):
+        if design.natural_logs(node) != 1:
+            raise FormulaError(f"With prices, logs must be natural logs, and {node.text} is not.")
 
 
 def _departure_from_cobb_douglas(design: Design) -> str | None:

@@ -1,19 +1,20 @@
 """The distribution of e = v - u, or v + u for a cost frontier."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
 from frontierfit.distributions.convolution import Integrand, batches, convolve, through_table
 from frontierfit.distributions.error_term import ErrorTerm
-from frontierfit.distributions.joint import ErrorDistribution, Rows
-from frontierfit.distributions.moments import composed_moments
+from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.distributions.moments import joint_moments, scaled_moments, third_moment_parts
 from frontierfit.distributions.posterior import interval_levels, score_frame, summarise
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.families import Copula, Inefficiency, Noise, family
+from frontierfit.families.closed_form import Rows
 from frontierfit.numerics.quadrature import EXACT
 from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
@@ -24,9 +25,19 @@ class _Cumulative(Integrand):
     """P(V <= e + s u | u), whose mean over u is the cdf of e."""
 
     def _join(self) -> None:
-        (given,) = self.conditionals
-        self.log = given.error_term.copula.conditional(given.a, given.b, *given.theta).log_lower
-        self.factor = None
+        self.log, self.factor = self.conditionals[0].cdf.log_lower, None
+
+
+def log_cdf(distribution: ErrorDistribution, rows: Rows) -> Array:
+    """The log of the distribution function at each row's residual."""
+
+    def integrated(rows: Rows) -> Array:
+        found = np.empty((rows.count, 1))
+        for batch in batches(distribution, rows, EXACT, _Cumulative):
+            found[batch.which, 0] = batch.log_integral
+        return found
+
+    return np.minimum(through_table(integrated, rows, EXACT)[:, 0], 0)
 
 
 class ComposedError:
@@ -64,10 +75,8 @@ class ComposedError:
     ) -> None:
         if not isinstance(cost, bool | np.bool_):
             raise FrontierError(f"cost must be True or False, not {cost!r}.")
-        error_term = ErrorTerm(family("noise", noise), family("copula", copula))
-        self.distribution = ErrorDistribution(
-            family("inefficiency", inefficiency), (error_term,), cost
-        )
+        error = ErrorTerm(family("noise", noise), family("copula", copula))
+        self.distribution = ErrorDistribution(family("inefficiency", inefficiency), (error,), cost)
         expected = self.distribution.parameters
         for name in params.keys() - expected.keys():
             raise FrontierError(unknown("parameter", name, expected))
@@ -106,14 +115,10 @@ class ComposedError:
     @quiet
     def logpdf(self, e: Array) -> Array:
         """The log of the density."""
-
-        def log_density(rows: Rows) -> Array:
-            if has_closed_form(self.distribution):
-                return ClosedForm(self.distribution, rows).evaluate().log
-            return convolve(self.distribution, rows, EXACT).log
-
         e = np.asarray(e, dtype=float)
-        return self._where_finite(log_density, e, -np.abs(e))
+        return self._where_finite(
+            lambda rows: convolve(self.distribution, rows, EXACT).log, e, -np.abs(e)
+        )
 
     @quiet
     def pdf(self, e: Array) -> Array:
@@ -123,16 +128,8 @@ class ComposedError:
     @quiet
     def cdf(self, e: Array) -> Array:
         """The distribution function."""
-
-        def log_cdf(rows: Rows) -> Array:
-            found = np.empty((rows.count, 1))
-            for batch in batches(self.distribution, rows, EXACT, _Cumulative):
-                found[batch.which, 0] = batch.log_integral
-            return found
-
         e = np.asarray(e, dtype=float)
-        logs = self._where_finite(lambda rows: through_table(log_cdf, rows, EXACT)[:, 0], e, e)
-        return np.exp(np.minimum(logs, 0))
+        return np.exp(self._where_finite(partial(log_cdf, self.distribution), e, np.minimum(e, 0)))
 
     @quiet
     def rvs(self, size: int = 1, seed: Any = None, parts: bool = False) -> Array:
@@ -145,9 +142,13 @@ class ComposedError:
     @quiet
     def moments(self) -> pd.Series:
         """`mean`, `variance`, `skewness`, and the third central moment `m3` with its parts."""
-        found = composed_moments(self.distribution, self._values)
-        found["m3"] = found.pop("total")
-        return pd.Series(found | {"skewness": found["m3"] / found["variance"] ** 1.5})
+        standard = joint_moments(self.distribution, self._values)
+        moments = scaled_moments(standard, self.params["sigma_u"], self.params["sigma_v"])
+        (mean, uu, uv, vv), parts = moments[:4, 0], third_moment_parts(moments)
+        variance, third = uu + vv + 2 * uv, parts.pop("total")
+        found = {"mean": mean, "variance": variance, "var_u": uu}
+        found |= {"cov_uv": -self.distribution.sign * uv, **parts, "m3": third}
+        return pd.Series(found | {"skewness": third / variance**1.5})
 
     @quiet
     def efficiency(self, e: Array, level: float = 0.95) -> pd.DataFrame:

@@ -1,18 +1,21 @@
-"""The one integral over u behind cross-sections, panels and systems, and its derivatives.
+"""The one integral over u behind cross-sections, panels and systems, and its derivatives:
 
-The variable of integration is a = F(u). With the nodes held there, the parameters of u act only
-through the noise's argument, and every derivative is a posterior mean over the same nodes.
+    f(e) = ∫ Π g(e + s u) c(a, G(e + s u)) da,   a = F(u),
+
+with one factor for each of a unit's rows and errors. With the nodes held in a, the parameters of u
+act only through the noise's argument, and every derivative is a posterior mean over the same nodes.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from frontierfit.distributions.error_term import GivenU
-from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
+from frontierfit.families.closed_form import Density, Rows
 from frontierfit.numerics.interpolation import tabulate
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import (
@@ -21,6 +24,7 @@ from frontierfit.numerics.quadrature import (
     FINE,
     ROUGH,
     Batch,
+    Grids,
     Precision,
     integrate,
     integrate_across,
@@ -36,18 +40,6 @@ _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 _TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
 
 
-@dataclass
-class Evaluation:
-    """Each unit's log density, and its derivatives by row. Those in scales are in their logs."""
-
-    log: Array
-    first: dict[str, Array] = field(default_factory=dict)
-    #: Where known, the Hessian is `second` within rows plus, for each of `factors`, the outer
-    #: product of its sum over the unit's rows.
-    second: dict[tuple[str, str], Array] = field(default_factory=dict)
-    factors: list[dict[str, Array]] = field(default_factory=list)
-
-
 class Integrand:
     """The density of the standardised errors given u, for some units at the nodes `a`."""
 
@@ -56,37 +48,32 @@ class Integrand:
     ) -> None:
         self.distribution, self.a = distribution, a
         self.positions, self.rows = rows.columns(units)
-        values = self.rows.values
+        values, errors = self.rows.values, distribution.errors
         self.shapes = {name: self.rows.first(values[name]) for name in distribution.shapes}
         self.t = distribution.inefficiency.quick_quantile(a, *self.shapes.values())
-        if self.rows.starts is not None and len(a.score) > 1:
-            a = a[self.rows.spread(np.arange(len(units)))]
+        if self.rows.first_rows is not None and len(a.score) > 1:
+            a = a[self.rows.repeat(np.arange(len(units)))]
         self.stretch = distribution.sign * values["sigma_u"] / values["sigma_v"]
         self.shift = self.stretch * self.by_row(self.t)
-        errors = [
-            values[error_term.residual] / values[error_term.scale]
-            for error_term in distribution.error_terms
-        ]
-        errors[0] = errors[0] + self.shift
+        z = [values[error.residual] / values[error.scale] for error in errors]
+        z[0] = z[0] + self.shift
         self.conditionals = [
-            GivenU(error_term, a, z, values)
-            for error_term, z in zip(distribution.error_terms, errors, strict=True)
+            GivenU(each, a, at, values) for each, at in zip(errors, z, strict=True)
         ]
         self._join()
 
     def _join(self) -> None:
-        correlations = {
-            edge: self.rows.values[name] for name, edge in self.distribution.correlations.items()
-        }
+        edges = self.distribution.correlations
+        correlations = {edge: self.rows.values[name] for name, edge in edges.items()}
         self.joint = self.distribution.structure(self.conditionals, correlations, self.t)
         self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
 
     def by_row(self, by_unit: Array) -> Array:
-        return by_unit if len(by_unit) == 1 else self.rows.spread(by_unit)
+        return by_unit if len(by_unit) == 1 else self.rows.repeat(by_unit)
 
     def derivatives(self, shares: Array) -> dict[str, Array]:
         """The derivatives of the log integral, given each node's share of it."""
-        distribution, values, shares = self.distribution, self.rows.values, self.by_row(shares)
+        values, shares = self.rows.values, self.by_row(shares)
         counted, ones = np.abs(shares) > 1e-30, np.ones((shares.shape[1], 1))
 
         def weighted(change: Array) -> Array:
@@ -98,30 +85,28 @@ class Integrand:
 
         found = {}
         for place, given in enumerate(self.conditionals):
-            error_term = given.error_term
+            error = given.error
             pull = weighted(self.joint.change_in_error(place, given.moved(_STEP))) / _STEP
-            found[error_term.residual] = total(pull) / values[error_term.scale]
-            found[error_term.scale] = -1 - total(pull * given.z)
-            for name, parameter in (error_term.shapes | error_term.dependence).items():
+            found[error.residual] = total(pull) / values[error.scale]
+            found[error.scale] = -1 - total(pull * given.z)
+            for name, parameter in (error.shapes | error.dependence).items():
                 step = parameter.step(values[name], 5 * _STEP)
                 change = self.joint.change_in_error(place, given.changed(name, step))
                 found[name] = total(weighted(change)) / step
             if place == 0:
                 found["sigma_u"] = total(pull * self.shift)
-                for name in distribution.shapes:
-                    found[name] = (
-                        total(pull * self.by_row(self._quantile_slope(name))) * self.stretch
-                    )
-        for name, edge in distribution.correlations.items():
+                for name in self.shapes:
+                    found[name] = total(pull * self.by_row(self._t_change(name))) * self.stretch
+        for name, edge in self.distribution.correlations.items():
             found[name] = total(weighted(self.joint.change_in_correlation(edge, _STEP))) / _STEP
         return found
 
-    def _quantile_slope(self, name: str) -> Array:
+    def _t_change(self, name: str) -> Array:
+        """The derivative of u / sigma_u in one of its shapes."""
         step = self.distribution.shapes[name].step(self.shapes[name], _STEP)
         shapes = {**self.shapes, name: self.shapes[name] + step}
-        return (
-            self.distribution.inefficiency.quick_quantile(self.a, *shapes.values()) - self.t
-        ) / step
+        moved = self.distribution.inefficiency.quick_quantile(self.a, *shapes.values())
+        return (moved - self.t) / step
 
 
 def batches(
@@ -130,77 +115,79 @@ def batches(
     rule: Rule,
     integrand: type[Integrand] = Integrand,
     even: bool = False,
+    grids: Grids | None = None,
 ) -> Iterator[Batch[Integrand]]:
     """Integrate over u for every unit. `even` asks for even nodes, which quantiles need."""
-    periods = rows.count / rows.units
-
-    def build(units: Array, a: Probability) -> Integrand:
-        return integrand(distribution, rows, units, a)
-
+    periods, build = rows.count / rows.units, partial(integrand, distribution, rows)
     if not isinstance(rule, Precision):
         count = min(rows.units, int(np.ceil(rows.count * rule.size / CHUNK)))
         for units in np.array_split(np.arange(rows.units), count):
             nodes, log_weights = rule.nodes(distribution, rows.columns(units)[1].values)
             yield weigh(units, nodes, build(units, nodes), log_weights)
-    elif periods == 1:
-        yield from integrate(
-            build, rows.units, rule, _cuts(distribution, rows), distribution.noise.kinked
-        )
-    elif distribution.noise.kinked and not even:
-        yield from integrate_across(build, rows.units, rule, _cuts(distribution, rows), periods)
+        return
+    cuts, kinked = partial(_cuts, distribution, rows), distribution.noise.kinked
+    peaks = _peaks(distribution, rows, rule) if integrand is Integrand else None
+    if periods == 1:
+        # A window on the peak leaves the second one out, which the finest rules cannot afford.
+        kinked |= peaks is not None and distribution.noise.dependent and rule.depth > FINE.depth
+        yield from integrate(build, rows.units, rule, cuts, kinked, 1, peaks, grids)
+    elif kinked and not even:
+        yield from integrate_across(build, rows.units, rule, cuts, periods, peaks, grids)
     else:
-        yield from integrate(build, rows.units, rule, cost=periods)
+        yield from integrate(build, rows.units, rule, None, False, periods, peaks, grids)
 
 
-def _cuts(distribution: ErrorDistribution, rows: Rows) -> Callable[[Array], Array]:
+def _peaks(distribution: ErrorDistribution, rows: Rows, precision: Precision) -> Array | None:
+    """The normal scores of u between which a unit's noise is near 0, if the noise is slight.
+
+    A copula can add a second, far lower peak in a tail of u, which a scan may then find instead.
+    """
+    values, family = rows.values, distribution.inefficiency
+    stretch = distribution.sign * values["sigma_u"] / values["sigma_v"]
+    reach = precision.depth / 2 + 1
+    if np.max(np.abs(stretch)) < reach / 2:
+        return None
+    information = rows.total(stretch * stretch)
+    centre = -rows.total(stretch * values["e"] / values["sigma_v"]) / information
+    width = reach * np.sqrt(rows.sizes / information)
+    t = np.clip([centre - width, centre + width], *family.support)
+    shapes = (rows.first(values[name]) for name in distribution.shapes)
+    return np.nan_to_num(family.tails(t, *shapes).score.T)
+
+
+def _cuts(distribution: ErrorDistribution, rows: Rows, units: Array) -> Array:
     """The normal scores of u at which a row's noise is at its centre, a kink or an end."""
-
-    def cuts(units: Array) -> Array:
-        part, error_term = rows.columns(units)[1], distribution.noise
-        values, shapes = part.values, [part.values[name] for name in error_term.shapes]
-        # A marginal's kink lies at 0 and a copula's at the median, which differ if it is skewed.
-        bends = error_term.dependent and error_term.copula.kinked
-        places = [error_term.marginal.quantile(_MEDIAN, *shapes) if bends else 0.0]
-        places += [0.0] * bool(bends and shapes and error_term.marginal.kinked)
-        places += (
-            [error_term.marginal.quantile(error_term.marginal.ends, *shapes)]
-            if error_term.bounded
-            else []
-        )
-        t = np.hstack([values["sigma_v"] * z - values["e"] for z in places])
-        t = t / (distribution.sign * values["sigma_u"])
-        inside = (t > 0) & (t < distribution.inefficiency.support[1])
-        t = np.where(inside, t, min(1, distribution.inefficiency.support[1] / 2))
-        scores = distribution.inefficiency.tails(
-            t, *(values[name] for name in distribution.shapes)
-        ).score
-        scores = np.clip(np.nan_to_num(scores), -30, 1e4)
-        if part.starts is None:
-            return scores
-        longest = np.max(part.sizes)
-        return scores[part.starts[:, None] + np.arange(longest) % part.sizes[:, None]].reshape(
-            len(units), -1
-        )
-
-    return cuts
+    part, noise, family = rows.columns(units)[1], distribution.noise, distribution.inefficiency
+    values, shapes = part.values, [part.values[name] for name in noise.shapes]
+    # A marginal's kink lies at 0 and a copula's at the median, which differ if it is skewed.
+    at_median = noise.dependent and noise.copula.kinked
+    places = [noise.marginal.quantile(_MEDIAN, *shapes) if at_median else 0.0]
+    if at_median and shapes and noise.marginal.kinked:
+        places.append(0.0)
+    if noise.bounded:
+        places.append(noise.marginal.quantile(noise.marginal.ends, *shapes))
+    t = np.hstack([values["sigma_v"] * z - values["e"] for z in places])
+    t = t / (distribution.sign * values["sigma_u"])
+    t = np.where((t > 0) & (t < family.support[1]), t, min(1, family.support[1] / 2))
+    scores = family.tails(t, *(values[name] for name in distribution.shapes)).score
+    scores = np.clip(np.nan_to_num(scores), -30, 1e4)
+    if part.first_rows is None:
+        return scores
+    sizes = np.reshape(part.sizes, (-1, 1))
+    return scores[part.first_rows[:, None] + np.arange(sizes.max()) % sizes].reshape(len(units), -1)
 
 
 def through_table(
-    function: Callable[[Rows], Array],
-    rows: Rows,
-    rule: Rule,
-    checked: int = 1,
-    slack: float = 1,
+    function: Callable[[Rows], Array], rows: Rows, rule: Rule, checked: int = 1, slack: float = 1
 ) -> Array:
     """`function(rows)`, interpolated in e where nothing else varies by row."""
-    values = rows.values
     if not rows.differ_only_in_e:
         return function(rows)
     cells, tolerance = _TABLES.get(rule, _TABLES[FINE])
-    scale = 3 * values["sigma_v"]
+    scale = 3 * rows.values["sigma_v"]
     return tabulate(
-        lambda points: function(Rows({**values, "e": scale * np.sinh(points)})),
-        np.arcsinh(values["e"] / scale),
+        lambda points: function(rows.changed({"e": scale * np.sinh(points)})),
+        np.arcsinh(rows.values["e"] / scale),
         max(cells, int(np.sqrt(rows.count) / 2)),
         slack * tolerance,
         checked,
@@ -208,45 +195,49 @@ def through_table(
 
 
 def convolve(
-    distribution: ErrorDistribution, rows: Rows, rule: Rule, derivatives: bool = False
-) -> Evaluation:
-    """Each unit's log density, by integration."""
+    distribution: ErrorDistribution,
+    rows: Rows,
+    rule: Rule,
+    derivatives: bool = False,
+    grids: Grids | None = None,
+) -> Density:
+    """Each unit's log density: by a closed form if there is one, and otherwise by integration."""
+    form = distribution.closed_form(rows.first_rows) if isinstance(rule, Precision) else None
+    if form is not None and derivatives and form.has_hessian:
+        return form.derivatives(rows, distribution.sign)
+    if form is not None:
+        found, differenced = Density(form.logpdf(rows, distribution.sign)), list(rows.values)
+    else:
+        found, differenced = _integrated(distribution, rows, rule, derivatives, grids), []
+        if distribution.noise.bounded:  # the integral's ends move
+            differenced = ["e", "sigma_u", "sigma_v", *distribution.shapes]
+            differenced += distribution.noise.shapes
+        elif isinstance(rule, Laguerre):  # its nodes are fixed in u, and so move in a
+            differenced = ["sigma_u", *distribution.shapes]
+    for name in differenced if derivatives else ():
+        value, parameter = rows.values[name], distribution.parameters.get(name)
+        step = parameter.step(value, 5 * _STEP) if parameter else 5 * _STEP * rows.values["sigma_v"]
+        moved = convolve(distribution, rows.changed({name: value + step}), rule, grids=grids)
+        found.first[name] = (moved.log - found.log) / (step / value if parameter is SCALE else step)
+    return found
+
+
+def _integrated(
+    distribution: ErrorDistribution, rows: Rows, rule: Rule, derivatives: bool, grids: Grids | None
+) -> Density:
     names = list(rows.values) if derivatives else []
 
     def columns(rows: Rows) -> Array:
         found = np.empty((rows.count, 1 + len(names)))
-        for batch in batches(distribution, rows, rule):
+        for batch in batches(distribution, rows, rule, grids=grids):
             integrand = batch.values
-            parts = [
-                integrand.by_row(batch.log_integral[:, None]) + np.zeros((integrand.rows.count, 1))
-            ]
+            found[integrand.positions, :1] = integrand.by_row(batch.log_integral[:, None])
             if derivatives:
-                slopes = integrand.derivatives(batch.shares)
-                parts += [slopes[name] for name in names]
-            found[integrand.positions] = np.hstack(parts)
+                first = integrand.derivatives(batch.shares)
+                found[integrand.positions, 1:] = np.hstack([first[name] for name in names])
         return found
 
     found = through_table(columns, rows, rule)
-    log_scales = sum(
-        np.log(rows.values[error_term.scale]) for error_term in distribution.error_terms
-    )
-    result = Evaluation(rows.first(found[:, 0]) - rows.total(log_scales))
-    result.first = dict(zip(names, found.T[1:], strict=True))
-    for name in _outside_the_integral(distribution, rows, rule) if derivatives else ():
-        value, is_scale = rows.values[name], name in ("sigma_u", "sigma_v")
-        step = (
-            5 * _STEP * rows.values["sigma_v"]
-            if name == "e"
-            else distribution.parameters[name].step(value, 5 * _STEP)
-        )
-        moved = convolve(distribution, Rows({**rows.values, name: value + step}), rule)
-        result.first[name] = (moved.log - result.log) / (step / value if is_scale else step)
-    return result
-
-
-def _outside_the_integral(distribution: ErrorDistribution, rows: Rows, rule: Rule) -> list[str]:
-    """The values whose derivatives are no means over fixed nodes, and are differenced whole."""
-    if distribution.noise.bounded:  # the integral's ends move
-        return ["e", "sigma_u", "sigma_v", *distribution.shapes, *distribution.noise.shapes]
-    # Laguerre's nodes are fixed in u, so they move in a when the distribution of u changes.
-    return ["sigma_u", *distribution.shapes] if isinstance(rule, Laguerre) else []
+    log_scales = np.asarray(sum(np.log(rows.values[each.scale]) for each in distribution.errors))
+    log = rows.first(found[:, 0]) - rows.total(log_scales)
+    return Density(log, dict(zip(names, found.T[1:], strict=True)))

@@ -1,4 +1,7 @@
-"""An error_term of the vine rooted at u: one error, with its marginal and its copula with u."""
+"""One error beside u, with its marginal G and its copula c with u. Given u, its density is
+
+g(z) c(F(u), G(z)),   z the error over its scale.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +10,15 @@ from functools import cached_property
 from frontierfit.families import Copula, Noise
 from frontierfit.families.copulas import INDEPENDENCE
 from frontierfit.numerics.probability import Probability
-from frontierfit.parameters import Array, Parameter
+from frontierfit.parameters import Array, Numbers, Parameter
 
 
 @dataclass(frozen=True)
 class ErrorTerm:
-    """The noise v, or with a `label` the error of one of a system's equations."""
+    """The noise v, or with a `label` the error w of one of a system's equations."""
 
     marginal: Noise
-    copula: Copula
+    copula: Copula = INDEPENDENCE
     label: str | None = None
 
     @property
@@ -51,51 +54,42 @@ class ErrorTerm:
 
 
 class GivenU:
-    """An error_term on some nodes: `a` is F(u), and `z` the error over its scale. All parts are lazy."""
+    """An error's distribution given u, at `a` = F(u) and at `z`. All parts are lazy."""
 
     def __init__(
-        self, error_term: ErrorTerm, a: Probability, z: Array, values: Mapping[str, Array]
+        self, error: ErrorTerm, a: Probability, z: Array, values: Mapping[str, Array]
     ) -> None:
-        self.error_term, self.a, self.z, self.values = error_term, a, z, values
-        self.shapes = [values[name] for name in error_term.shapes]
-        self.theta = [values[name] for name in error_term.dependence]
+        self.error, self.a, self.z, self.values = error, a, z, values
+        self.shapes = [values[name] for name in error.shapes]
+        self.theta = [values[name] for name in error.dependence]
 
-    def moved(self, step: Array) -> "GivenU":
-        return GivenU(self.error_term, self.a, self.z + step, self.values)
+    def moved(self, step: float) -> "GivenU":
+        return GivenU(self.error, self.a, self.z + step, self.values)
 
-    def changed(self, name: str, step: Array) -> "GivenU":
-        """This given with one parameter changed."""
-        given = GivenU(
-            self.error_term, self.a, self.z, {**self.values, name: self.values[name] + step}
-        )
-        if name in self.error_term.dependence:
-            given.b, given.log_marginal = self.b, self.log_marginal
-        return given
+    def changed(self, name: str, step: Numbers) -> "GivenU":
+        """The same with one parameter changed."""
+        other = GivenU(self.error, self.a, self.z, {**self.values, name: self.values[name] + step})
+        if name in self.error.dependence:
+            other.b, other.log_marginal = self.b, self.log_marginal
+        return other
 
     @cached_property
     def log_marginal(self) -> Array:
-        return self.error_term.marginal.logpdf(self.z, *self.shapes)
+        return self.error.marginal.logpdf(self.z, *self.shapes)
 
     @cached_property
     def b(self) -> Probability:
-        return self.error_term.marginal.quick_tails(self.z, *self.shapes)
+        return self.error.marginal.quick_tails(self.z, *self.shapes)
 
     @cached_property
     def log_copula(self) -> Array:
-        return (
-            self.error_term.copula.log_density(self.a, self.b, *self.theta)
-            if self.error_term.dependent
-            else 0.0
-        )
+        return self.error.copula.log_density(self.a, self.b, *self.theta)
 
     @cached_property
     def log(self) -> Array:
-        """The log density of z given u."""
-        return (
-            self.log_marginal + self.log_copula if self.error_term.dependent else self.log_marginal
-        )
+        """The log density."""
+        return self.log_marginal + self.log_copula if self.error.dependent else self.log_marginal
 
     @cached_property
-    def score(self) -> Array:
-        """The normal score of z given u."""
-        return self.error_term.copula.conditional(self.a, self.b, *self.theta).score
+    def cdf(self) -> Probability:
+        return self.error.copula.conditional(self.a, self.b, *self.theta)

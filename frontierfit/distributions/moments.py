@@ -7,12 +7,11 @@ import numpy as np
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.families.marginal import Marginal
-from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import normal_rule
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 
-def marginal_moments(family: Marginal, *shapes: Array) -> tuple[Array, Array, Array]:
+def marginal_moments(family: Marginal, *shapes: Numbers) -> tuple[Array, Array, Array]:
     """The mean, variance and third central moment at scale 1. One that diverges is inf or NaN."""
     nodes, weights = normal_rule(21)
     x = family.quantile(nodes, *(np.asarray(shape)[..., None] for shape in shapes))
@@ -29,50 +28,50 @@ def marginal_moments(family: Marginal, *shapes: Array) -> tuple[Array, Array, Ar
 
 
 def joint_grid(
-    distribution: ErrorDistribution, error_term: ErrorTerm, values: Mapping[str, float]
+    distribution: ErrorDistribution, error: ErrorTerm, values: Mapping[str, float]
 ) -> tuple[Array, Array, Array]:
-    """u and an error_term's error on a grid over their joint distribution, and the grid's weights."""
+    """u and another error on a grid over their joint distribution, and the grid's weights."""
     nodes, weights = normal_rule(9)
-    a = nodes[:, None]
-    b: Probability = error_term.copula.conditional_quantile(
-        a, nodes[None, :], *(values[name] for name in error_term.dependence)
-    )
-    u = values["sigma_u"] * distribution.inefficiency.quantile(
-        a, *(values[name] for name in distribution.shapes)
-    )
-    error = values[error_term.scale] * error_term.marginal.quick_quantile(
-        b, *(values[name] for name in error_term.shapes)
-    )
-    return u, error, np.outer(weights, weights)
+    root, theta = nodes[:, None], [values[name] for name in error.dependence]
+    a = distribution.structure.from_root(root)
+    b = error.copula.conditional_quantile(root, nodes[None, :], *theta)
+    t = distribution.inefficiency.quantile(a, *(values[name] for name in distribution.shapes))
+    z = error.marginal.quick_quantile(b, *(values[name] for name in error.shapes))
+    return values["sigma_u"] * t, values[error.scale] * z, np.outer(weights, weights)
 
 
-def composed_moments(
-    distribution: ErrorDistribution, values: Mapping[str, float]
-) -> dict[str, float]:
-    """The mean and variance of e, and the three parts of its third central moment."""
-    error_term, sigma_u, sigma_v = (
-        distribution.noise,
-        -distribution.sign * values["sigma_u"],
-        values["sigma_v"],
+def joint_moments(distribution: ErrorDistribution, shapes: Mapping[str, float]) -> Array:
+    """At scale 1, with U = -s u: the mean of U, and the central UU, UV, VV, UUU, UUV, UVV, VVV."""
+    noise, sign = distribution.noise, -distribution.sign
+    mean, uu, uuu = marginal_moments(
+        distribution.inefficiency, *(shapes[name] for name in distribution.shapes)
     )
-    mean, u2, u3 = marginal_moments(
-        distribution.inefficiency, *(values[name] for name in distribution.shapes)
-    )
-    _, v2, v3 = marginal_moments(error_term.marginal, *(values[name] for name in error_term.shapes))
-    covariance = dependence = 0.0
-    if error_term.dependent:
-        u, v, weights = joint_grid(distribution, error_term, values)
-        u = -distribution.sign * u - sigma_u * mean
-        covariance = np.sum(weights * u * v)
-        dependence = 3 * np.sum(weights * u * v * (u + v)) if np.isfinite(u2 + v2) else np.nan
-    found = {
-        "mean": sigma_u * mean,
-        "variance": sigma_u**2 * u2 + sigma_v**2 * v2 + 2 * covariance,
-        "var_u": sigma_u**2 * u2,
-        "cov_uv": -distribution.sign * covariance,
-        "inefficiency": sigma_u**3 * u3,
-        "noise": sigma_v**3 * (v3 if abs(v3) > 1e-9 or np.isnan(v3) else 0.0),
-        "dependence": dependence,
+    _, vv, vvv = marginal_moments(noise.marginal, *(shapes[name] for name in noise.shapes))
+    uv = uuv = uvv = 0.0
+    if noise.dependent:
+        u, v, weights = joint_grid(distribution, noise, {**shapes, "sigma_u": 1, "sigma_v": 1})
+        u = sign * (u - mean)
+        uv, uuv, uvv = (np.sum(weights * u * v * each) for each in (1, u, v))
+        if not np.isfinite(uu + vv):
+            uuv = uvv = np.nan
+    vvv = np.where(np.abs(vvv) < 1e-9, 0.0, vvv)  # rounding, for a symmetric noise
+    return np.array([sign * mean, uu, uv, vv, sign * uuu, uuv, uvv, vvv])
+
+
+def scaled_moments(moments: Array, sigma_u: Numbers, sigma_v: Numbers) -> Array:
+    """`joint_moments` at these scales, as (8, rows)."""
+    of_u, of_v = np.array([[1, 2, 1, 0, 3, 2, 1, 0], [0, 0, 1, 2, 0, 1, 2, 3]])[..., None]
+    return np.reshape(moments, (8, -1)) * sigma_u**of_u * sigma_v**of_v
+
+
+def third_moment_parts(moments: Array, weights: Array | None = None) -> dict[str, float]:
+    """The third central moment of e = U + v by its source, for rows of these `scaled_moments`."""
+    mean, uu, uv, _, uuu, uuv, uvv, vvv = moments
+    gap = mean - np.average(mean, weights=weights)
+    by_row = {
+        "inefficiency": uuu + 3 * gap * uu + gap**3,
+        "noise": vvv,
+        "dependence": 3 * (uuv + uvv) + 6 * gap * uv,
     }
-    found["total"] = found["inefficiency"] + found["noise"] + found["dependence"]
-    return {name: float(value) for name, value in found.items()}
+    parts = {name: float(np.average(each, weights=weights)) for name, each in by_row.items()}
+    return parts | {"total": sum(parts.values())}

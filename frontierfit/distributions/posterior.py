@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
 from frontierfit.distributions.convolution import Integrand, batches, through_table
-from frontierfit.distributions.joint import ErrorDistribution, Rows
+from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.errors import FrontierError
+from frontierfit.families.closed_form import Rows
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import EXACT, FINE, SHARP, Batch
+from frontierfit.numerics.quadrature import EXACT, SHARP, Batch, Precision
 from frontierfit.numerics.quantiles import quantiles
 from frontierfit.numerics.roots import golden_peak
 from frontierfit.parameters import Array
@@ -21,21 +22,18 @@ MEAN, TE, MODE, QUANTILES = 0, 1, 2, slice(3, None)
 def summarise(
     distribution: ErrorDistribution,
     rows: Rows,
-    levels: Array = (),
+    levels: ArrayLike = (),
     mode: bool = False,
-    coarse: bool = False,
+    precision: Precision | None = None,
 ) -> Array:
     """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
-    if has_closed_form(distribution):
-        return ClosedForm(distribution, rows).summarise(levels)
-    levels = np.asarray(levels, dtype=float)
-    precision = FINE if coarse else EXACT if rows.differ_only_in_e else SHARP
-    columns = [
-        MEAN,
-        TE,
-        *[MODE] * mode,
-        *(range(3, 3 + len(levels)) if distribution.structure.proper else ()),
-    ]
+    levels, form = np.asarray(levels, dtype=float), distribution.closed_form(rows.first_rows)
+    if form and (known := form.posterior(rows, distribution.sign, levels)) is not None:
+        return known
+    precision = precision or (EXACT if rows.differ_only_in_e else SHARP)
+    columns = [MEAN, TE, MODE] if mode else [MEAN, TE]
+    if distribution.structure.proper:
+        columns += range(3, 3 + len(levels))
     # Tables are checked in absolute terms, so u is counted in its typical scale.
     unit = np.mean(rows.values["sigma_v"])
 
@@ -86,24 +84,30 @@ def _mode(distribution: ErrorDistribution, rows: Rows, batch: Batch[Integrand]) 
     return np.where(peak < _AT_ZERO + 1e-3, 0.0, at(peak).t)
 
 
-def interval_levels(level: float) -> Array:
-    """The probabilities at the two ends of a central interval."""
-    if not (isinstance(level, float | np.floating) and 0 < level < 1):
-        raise FrontierError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+def interval_levels(level: float | None, alpha: float | None = None) -> Array:
+    """The probabilities at the ends of a central interval that covers `level`, or 1 - `alpha`."""
+    if alpha is not None and (level is not None or not 0 < alpha <= 0.5):
+        raise FrontierError("Give either level= or alpha=, such as level=0.95 or alpha=0.05.")
+    if level is None:
+        level = 0.95 if alpha is None else 1 - alpha
+    if not (isinstance(level, float | np.floating) and 0.5 <= level < 1):
+        raise FrontierError(
+            f"level must lie between 0 and 1 and be at least 0.5, such as 0.95, not {level!r}. It "
+            "is the interval's coverage. conf_int also takes alpha=0.05."
+        )
     return np.array([(1 - level) / 2, (1 + level) / 2])
 
 
-def score_frame(summary: Array, index: pd.Index | None = None) -> pd.DataFrame:
-    """The scores from `summarise`, with the two quantiles of a central interval."""
+def score_frame(summary: Array, index: pd.Index | None = None, logs: float = 1.0) -> pd.DataFrame:
+    """The scores from `summarise`, with the two quantiles of a central interval.
+
+    One unit of the response is `logs` natural logs, and the columns of u are in that unit.
+    """
     u, mode, low, high = np.maximum(summary[:, [MEAN, MODE, 3, 4]], 0).T
-    jlms = np.exp(-u)
 
     def score(value: Array) -> Array:
         return np.clip(value, np.finfo(float).tiny, 1)
 
-    columns = {
-        "te": score(summary[:, TE]),
-        "te_lower": score(np.exp(-high)),
-        "te_upper": score(np.exp(-low)),
-    }
-    return pd.DataFrame(columns | {"u": u, "u_mode": mode, "te_jlms": score(jlms)}, index=index)
+    columns = {"te": score(summary[:, TE]), "te_lower": score(np.exp(-high))}
+    columns |= {"te_upper": score(np.exp(-low)), "u": u / logs, "u_mode": mode / logs}
+    return pd.DataFrame(columns | {"te_jlms": score(np.exp(-u))}, index=index)

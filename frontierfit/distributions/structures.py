@@ -1,8 +1,7 @@
-"""How the error_terms combine, given u: a vine with Gaussian later trees, and its two rivals.
+"""How the errors combine, given u: a vine with Gaussian later trees, or a sum of pair densities.
 
-A structure takes the conditionals (the noise first) and the correlations of pairs of them. It gives
-the joint density of the errors given u, and the relative change in that density when one given
-or one correlation changes a little.
+A structure takes each error's distribution given u (the noise first) and the correlations of pairs
+of them. It gives their joint density, and its relative change when one of those changes a little.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,7 +13,7 @@ import numpy as np
 
 from frontierfit.distributions.error_term import GivenU
 from frontierfit.families.copulas import GAUSSIAN
-from frontierfit.numerics.special import LOG_2
+from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array
 
 Edge = tuple[int, int]
@@ -39,18 +38,18 @@ class GaussianTrees:
         self.log = 0.5 * (squares - sum(np.log1p(-rho * rho) for rho in partials.values()))
 
     @cached_property
-    def slopes(self) -> dict[int | Edge, Array]:
+    def derivatives(self) -> dict[int | Edge, Array]:
         """The derivatives of `log` in each score and in each partial correlation."""
         pull = {j: -score for j, score in self.final.items()}
-        slopes: dict[int | Edge, Array] = {}
+        derivatives: dict[int | Edge, Array] = {}
         for (i, j), rho in reversed(list(self.partials.items())):
             widen = (1 - rho * rho) ** -0.5
             pull[j] = pull[j] * widen
-            slopes[i, j] = (
+            derivatives[i, j] = (
                 pull[j] * (rho * widen * self.steps[i, j] - self.final[i]) + rho * widen**2
             )
             pull[i] = pull[i] - rho * pull[j]
-        return slopes | {j: pull[j] + score for j, score in self.scores.items()}
+        return derivatives | {j: pull[j] + score for j, score in self.scores.items()}
 
 
 class Structure:
@@ -59,6 +58,8 @@ class Structure:
     name: ClassVar[str]
     #: Whether it is a true density, with draws and quantiles.
     proper: ClassVar[bool] = True
+    #: Whether the likelihood is the same when every theta changes its sign.
+    signless: ClassVar[bool] = False
     log: Array
     factor: Array | None = None
 
@@ -71,13 +72,28 @@ class Structure:
     def _join(self) -> None:
         raise NotImplementedError
 
+    @classmethod
+    def lacks(cls, what: str) -> str:
+        return (
+            f"structure={cls.name!r} is not a true density (it is negative in places), so it has "
+            f"no {what}. Use structure='vine'."
+        )
+
+    @staticmethod
+    def from_root(root: Probability) -> Probability:
+        """F(u), given the probability that the copulas take as their first argument."""
+        return root
+
+    @staticmethod
+    def to_roots(a: Array) -> list[Array]:
+        """The equally likely inverses of `from_root`."""
+        return [a]
+
     def change_in_error(self, place: int, given: GivenU) -> Array:
         if place == 0:  # the noise stands apart
             return given.log - self.conditionals[0].log
-        conditionals = [
-            given if other == place else each for other, each in enumerate(self.conditionals)
-        ]
-        return self._change(type(self)(conditionals, self.correlations, self.t))
+        changed = [*self.conditionals[:place], given, *self.conditionals[place + 1 :]]
+        return self._change(type(self)(changed, self.correlations, self.t))
 
     def change_in_correlation(self, edge: Edge, step: float) -> Array:
         correlations = {**self.correlations, edge: self.correlations[edge] + step}
@@ -85,19 +101,19 @@ class Structure:
 
     def _change(self, other: "Structure") -> Array:
         change = other.log - self.log
-        return (
-            change if self.factor is None else change + (other.factor - self.factor) / self.factor
-        )
+        if self.factor is None or other.factor is None:
+            return change
+        return change + (other.factor - self.factor) / self.factor
 
 
 class VineStructure(Structure):
     name = "vine"
 
     def _join(self) -> None:
-        self.log = reduce(add, [given.log for given in self.conditionals])
+        self.log = reduce(add, [each.log for each in self.conditionals])
         self.joined = {place for edge in self.correlations for place in edge}
         if self.joined:
-            scores = {place: self.conditionals[place].score for place in self.joined}
+            scores = {place: self.conditionals[place].cdf.score for place in self.joined}
             self.trees = GaussianTrees(scores, self.correlations)
             self.log = self.log + self.trees.log
 
@@ -105,11 +121,11 @@ class VineStructure(Structure):
         before = self.conditionals[place]
         change = given.log - before.log
         if place in self.joined:
-            return change + self.trees.slopes[place] * (given.score - before.score)
+            return change + self.trees.derivatives[place] * (given.cdf.score - before.cdf.score)
         return change
 
     def change_in_correlation(self, edge: Edge, step: float) -> Array:
-        return self.trees.slopes[edge] * step
+        return self.trees.derivatives[edge] * step
 
 
 class AdditiveStructure(Structure):
@@ -119,28 +135,11 @@ class AdditiveStructure(Structure):
     proper = False
 
     def _join(self) -> None:
-        self.log = reduce(add, [given.log_marginal for given in reversed(self.conditionals)])
+        given = self.conditionals
+        self.log = reduce(add, [each.log_marginal for each in reversed(given)])
         pairs = [
-            GAUSSIAN.log_density(self.conditionals[i].b, self.conditionals[j].b, rho)
+            GAUSSIAN.log_density(given[i].b, given[j].b, rho)
             for (i, j), rho in self.correlations.items()
         ]
-        pairs += [given.log_copula for given in self.conditionals[1:]]
-        self.factor = sum((np.exp(pair) for pair in pairs), 1.0 - len(pairs))
-
-
-class JointNormalStructure(Structure):
-    """Schmidt and Lovell (1980): u = |u*|, and each theta correlates u* with an error."""
-
-    name = "jointnormal"
-
-    def _join(self) -> None:
-        noise, *others = self.conditionals
-        scores = {place: given.z for place, given in enumerate(others, 1)}
-        partials = {(0, place): given.theta[0] for place, given in enumerate(others, 1)}
-        partials.update(self.correlations)
-        up, down = (GaussianTrees({0: root, **scores}, partials).log for root in (self.t, -self.t))
-        marginals = sum(given.log_marginal for given in others)
-        self.log = noise.log + (marginals - LOG_2) + np.logaddexp(up, down)
-
-
-STRUCTURES = {each.name: each for each in (VineStructure, AdditiveStructure, JointNormalStructure)}
+        pairs += [each.log_copula for each in given[1:]]
+        self.factor = reduce(add, map(np.exp, pairs)) + (1 - len(pairs))

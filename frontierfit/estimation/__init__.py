@@ -1,1 +1,1 @@
-"""Starting values, the search, the verdict and the covariance."""
+"""The search for the maxima of any model's likelihood, and the uncertainty of its estimate."""

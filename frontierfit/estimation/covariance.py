@@ -1,4 +1,7 @@
-"""The covariance of the estimates, and the delta method."""
+"""The covariance of the estimates, and the delta method.
+
+With H minus the Hessian and B the variance of the summed scores, it is H⁻¹, B⁻¹ or H⁻¹ B H⁻¹.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,14 +9,14 @@ from itertools import compress
 
 import numpy as np
 
-from frontierfit.errors import DataError
-from frontierfit.estimation.estimate import Estimate
-from frontierfit.models.build import row_order
+from frontierfit.estimation.tolerances import FLAT
+from frontierfit.models.maximum import Maximum
+from frontierfit.models.sample import Sample
+from frontierfit.numerics.quadrature import FINE
 from frontierfit.parameters import Array
 
 KINDS = ("hessian", "opg", "robust")
-#: Less curvature than this, a standard error of 30 in the search's coordinates, is flat.
-_FLAT = 1e-3
+_STEP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -21,75 +24,103 @@ class Covariance:
     """The covariance is `root @ root.T`. Parameters on a bound are treated as known."""
 
     root: Array
-    #: The parameters without a standard error: fixed, on a bound, unidentified or flat.
-    missing: Array
+    #: Masks of the parameters without a standard error. `held` are fixed, on a bound or without
+    #: effect. `unsupported` rest on too few clusters.
+    held: Array
     flat: Array
+    unsupported: Array
+
+    @property
+    def missing(self) -> Array:
+        return self.held | self.flat | self.unsupported
 
     @property
     def std_errors(self) -> Array:
-        return np.where(self.missing, np.nan, np.sqrt((self.root * self.root).sum(axis=1)))
+        return np.where(self.missing, np.nan, np.linalg.norm(self.root, axis=1))
 
     @property
     def matrix(self) -> Array:
         return np.where(self.missing | self.missing[:, None], np.nan, self.root @ self.root.T)
 
-    def delta(self, function: Callable[[Array], Array], params: Array, used: Array) -> Array:
-        """Standard errors of `function(params)`, which depends only on the parameters `used`."""
-        step, variance = 1e-4, 0.0 * function(params)
+    def delta(self, function: Callable[[Array], Array], params: Array, many: Array) -> Array:
+        """Standard errors of `function(params)`. If it ignores all of `many`, they cost nothing."""
+        value = function(params)
+
+        def depends_on(mask: Array) -> Array:
+            # Unequal steps, so that they cannot cancel.
+            steps = _STEP * (np.abs(params) + _STEP) * np.sqrt(np.arange(len(params)) + 2)
+            return function(params - np.sign(params + 1e-300) * steps * mask) != value
+
+        used = np.ones(len(params), dtype=bool) if depends_on(many).any() else ~many
+        variance = np.zeros(np.shape(value))
         # Differencing along a root of the covariance is accurate however it is conditioned.
         for direction in np.linalg.qr(self.root[used].T, mode="r"):
             shift = np.zeros(len(params))
-            shift[used] = step * direction
-            variance = (
-                variance + ((function(params + shift) - function(params - shift)) / (2 * step)) ** 2
-            )
-        return np.sqrt(variance) * (np.nan if self.flat[used].any() else 1)
+            shift[used] = _STEP * direction
+            variance += ((function(params + shift) - function(params - shift)) / (2 * _STEP)) ** 2
+        unsound = self.flat | self.unsupported
+        return np.where(unsound.any() and depends_on(unsound), np.nan, np.sqrt(variance))
 
 
-def covariance(estimate: Estimate, kind: str) -> Covariance:
-    best, chart, model = estimate.best, estimate.chart, estimate.model
-    coefficients, jacobian = chart.linearise(best.x)
-    jacobian, information = jacobian[best.free], best.curvature[best.free][:, best.free]
-    weights = 1.0 if model.weights is None else model.weights
-    scores: Array = (
-        None if kind == "hessian" else jacobian @ model.scores(coefficients, estimate.rule)
-    )
-    if kind == "opg":
-        information = (scores * weights) @ scores.T
+def whitened_scores(best: Maximum) -> Array:
+    """Each unit's scores, in directions in which the information is the identity."""
+    jacobian = best.plan.space.linearise(best.x)[1][best.free]
+    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    return root.T @ jacobian @ best.plan.model.score_obs(best.coefficients, FINE)
+
+
+def _inverse_root(information: Array) -> tuple[Array, Array]:
+    """A root of the inverse where the likelihood is curved, and the directions where it is flat."""
     values, vectors = np.linalg.eigh(information)
-    flat = values < _FLAT
-    root = vectors[:, ~flat] * values[~flat] ** -0.5
+    flat = values < FLAT
+    return vectors[:, ~flat] * values[~flat] ** -0.5, vectors[:, flat]
+
+
+def covariance(best: Maximum, kind: str) -> Covariance:
+    model, space, free = best.plan.model, best.plan.space, best.free
+    coefficients, jacobian = space.linearise(best.x)
+    information = best.curvature[free][:, free]
+    if kind == "opg":
+        scores = jacobian[free] @ model.score_obs(coefficients, FINE)
+        scores = model.sample.variance_root(scores, robust=False)
+        information = scores @ scores.T
+    to_params = model.parameters.jacobian(coefficients) @ jacobian[free].T
+    root, flat = (to_params @ each for each in _inverse_root(information))
+    is_flat = np.square(flat).sum(axis=1) / FLAT > np.square(root).sum(axis=1)
+    unsupported = np.zeros(len(root), dtype=bool)
     if kind == "robust":
-        meat = _clustered(estimate, scores * weights).T @ root
-        root = root @ np.transpose(np.linalg.qr(meat, mode="r"))
-    to_params = model.report_slope(coefficients) @ jacobian.T
-    root = to_params @ root
-    unsure = np.square(to_params @ vectors[:, flat]).sum(axis=1) / _FLAT > np.square(root).sum(
-        axis=1
+        scores = whitened_scores(best)
+        unsupported = _lost_share(model.sample, scores, root) > 0.5
+        root = root @ np.transpose(np.linalg.qr(model.sample.variance_root(scores, True).T, "r"))
+    diagnosis = best.diagnosis
+    names = {*model.fixed, *diagnosis.on_bound, *compress(space.names, diagnosis.unidentified)}
+    held = np.array([name in names for name in model.parameters.names])
+    is_flat &= ~held
+    return Covariance(
+        np.where(held[:, None], 0, root), held, is_flat, unsupported & ~held & ~is_flat
     )
-    held = {*chart.fixed, *best.on_bound, *compress(chart.names, best.unidentified)}
-    is_held = np.array([name in held for name in model.names])
-    # Where determinants' common level is on a bound, only their intercept shows it.
-    return Covariance(np.where(is_held[:, None], 0, root), is_held | unsure, unsure & ~is_held)
 
 
-def unit_clusters(estimate: Estimate) -> Array | None:
-    """The cluster of each row, or in a panel of each firm."""
-    if estimate.design.cluster is None:
-        return None
-    layout, by_row = estimate.model.layout, estimate.design.cluster[row_order(estimate.design)]
-    if np.any(layout.spread(layout.first(by_row)) != by_row):
-        raise DataError(
-            "Each firm must lie within one cluster. Cluster by firm, or by groups of firms."
-        )
-    if by_row.max() == 0:
-        raise DataError("cluster= needs at least two clusters.")
-    return layout.first(by_row)
+def _lost_share(sample: Sample, scores: Array, root: Array) -> Array:
+    """The share of each parameter's variance that a sandwich cannot see.
 
-
-def _clustered(estimate: Estimate, scores: Array) -> Array:
-    clusters = unit_clusters(estimate)
-    if clusters is None:
-        return scores
-    sums = np.array([np.bincount(clusters, row) for row in scores]).reshape(len(scores), -1)
-    return sums * np.sqrt(sums.shape[1] / (sums.shape[1] - 1))
+    The fit sets the scores' sum to 0, so whatever one cluster alone determines leaves no trace in
+    that cluster's sum. With L a cluster's share of the information, the loss in direction a is the
+    sum of |L a|² over the clusters (Bell and McCaffrey 2002).
+    """
+    by_unit = sample.variance_root(scores, robust=False)
+    values, vectors = np.linalg.eigh(by_unit @ by_unit.T)
+    seen = values > 1e-6  # in other directions every unit's own score is 0
+    directions = (root / np.linalg.norm(root, axis=1, keepdims=True)) @ vectors
+    lost = np.square(directions[:, ~seen]).sum(axis=1)
+    if sample.clusters is None:
+        return lost
+    by_unit = (vectors[:, seen] * values[seen] ** -0.5).T @ by_unit
+    directions = directions[:, seen] * np.sqrt(values[seen])
+    directions *= np.sqrt(1 - lost)[:, None] / np.linalg.norm(directions, axis=1, keepdims=True)
+    # The loss in a cluster is no more than its leverage, so the many small ones can be skipped.
+    leverage = np.bincount(sample.clusters, np.square(by_unit).sum(axis=0))
+    for cluster in np.flatnonzero(leverage > 0.25):
+        own = by_unit[:, sample.clusters == cluster]
+        lost += np.nan_to_num(np.square(np.linalg.multi_dot([directions, own, own.T])).sum(axis=1))
+    return lost

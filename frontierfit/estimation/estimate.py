@@ -1,140 +1,101 @@
-"""Estimate a model: from a design and the user's choices to the maxima of the likelihood."""
+"""An estimate: a model's maxima, the covariance at the first, and its status."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 
-from frontierfit.design import Design
-from frontierfit.distributions.convolution import Rule
-from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import FrontierError, unknown
-from frontierfit.estimation.chart import LEAST_U, SearchSpace
-from frontierfit.estimation.maxima import Maximum, ordinary_values
+from frontierfit.errors import FrontierError
+from frontierfit.estimation.covariance import Covariance, covariance
 from frontierfit.estimation.search import search
-from frontierfit.estimation.starts import from_moments
-from frontierfit.models.blocks import SCALING, TIME
-from frontierfit.models.build import Choices, build_model
+from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Model
-from frontierfit.numerics.quadrature import FINE
 from frontierfit.parameters import Array
-
-
-@dataclass(frozen=True)
-class Estimator:
-    """Everything but the data, so that the same estimator can be applied to a resample."""
-
-    choices: Choices
-    fixed: Mapping[str, float] = field(default_factory=dict)
-    start: Mapping[str, float] | None = None
-    integration: Laguerre | Simulation | None = None
-
-    def __call__(self, design: Design, estimate_only: bool = False) -> "Estimate":
-        model = build_model(design, self.choices)
-        fixed = _held(model, self.fixed)
-        start = None if self.start is None else _starting_point(model, fixed, self.start)
-        maxima = search(model, fixed, self.integration, start, estimate_only)
-        return Estimate(self, design, maxima)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The maxima that the search found, the estimate first."""
-
-    estimator: Estimator
-    design: Design
+    model: Model
+    #: The estimate first.
     maxima: list[Maximum]
+    vcov: str = "hessian"
+
+    @classmethod
+    def of(
+        cls, model: Model, vcov: str = "hessian", start: Mapping[str, float] | None = None
+    ) -> "Estimate":
+        """Search for it, or climb from `start` alone."""
+        point = None if start is None else starting_point(model, start)
+        return cls(model, search(model.plan(), point), vcov)
 
     @property
     def best(self) -> Maximum:
         return self.maxima[0]
 
     @property
-    def chart(self) -> SearchSpace:
-        return self.best.chart
-
-    @property
-    def model(self) -> Model:
-        return self.chart.model
-
-    @property
-    def rule(self) -> Rule:
-        return self.estimator.integration or FINE
-
-    @cached_property
     def params(self) -> Array:
-        return self.best.vector
+        return self.best.params
+
+    @property
+    def llf(self) -> float:
+        return float(self.best.llf)
+
+    @property
+    def nparams(self) -> int:
+        return len(self.best.x)
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.nparams - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        return float(self.nparams * np.log(self.model.sample.groups.count) - 2 * self.llf)
+
+    @property
+    def diagnosis(self) -> Diagnosis:
+        return self.best.diagnosis
 
     @cached_property
-    def natural(self) -> Model:
-        """The model in the user's units, from which scores, effects and draws are made."""
-        return self.natural_on(self.design)
+    def covariance(self) -> Covariance:
+        return covariance(self.best, self.vcov)
 
-    def natural_on(self, design: Design) -> Model:
-        return build_model(design, self.estimator.choices, standardise=False)
+    @property
+    def status(self) -> str:
+        if self.best.kind != "interior":
+            return "boundary"
+        is_flat = self.covariance.flat.any() or self.diagnosis.unidentified.any()
+        return "flat" if is_flat else "interior"
+
+    @property
+    def robust(self) -> bool:
+        return self.vcov == "robust"
+
+    @property
+    def has_design_effect(self) -> bool:
+        """Whether clusters or sampling weights keep a likelihood ratio from its usual scale."""
+        sample = self.model.sample
+        return self.robust and not (sample.weights is None and sample.clusters_under(True) is None)
 
     @cached_property
-    def unit_logs(self) -> Array:
-        """Each row's or firm's log-likelihood at the estimate."""
-        return self.model.unit_logs(self.best.coefficients, self.rule)
+    def design_effects(self) -> dict[str, float]:
+        """By how much they inflate each variance. The median stands in where one is missing."""
+        names = self.model.parameters.names
+        if not self.has_design_effect:
+            return dict.fromkeys(names, 1.0)
+        ratios = (self.covariance.std_errors / covariance(self.best, "hessian").std_errors) ** 2
+        known = np.isfinite(ratios)
+        ratios[~known] = np.median(ratios[known]) if known.any() else 1.0
+        return dict(zip(names, ratios.tolist(), strict=True))
 
 
-def checked_values(model: Model, given: Mapping[str, float], option: str) -> dict[str, float]:
-    """The values of `fixed=` or `start=` by parameter. In a system "theta" stands for each one."""
-    if not isinstance(given, Mapping):
-        raise FrontierError(f"{option}= takes a dict of values by name, such as {{'theta': 0.5}}.")
-    owners = {name: block for block in model.blocks.values() for name in block.names}
-    values: dict[str, float] = {}
-    for name, value in given.items():
-        if name in model.blocks and model.blocks[name].varies:
-            choices = ", ".join(model.blocks[name].names)
-            raise FrontierError(
-                f"{name} has determinants, so in {option}= name its coefficients: {choices}."
-            )
-        members = (
-            [name]
-            if name in owners
-            else [
-                each
-                for each, block in owners.items()
-                if each.startswith(f"{name}.") and (block.plain or model.priced)
-            ]
-        )
-        if not members:
-            raise FrontierError(f"In {option}=: " + unknown("parameter", name, owners))
-        if not isinstance(value, Real) or not np.isfinite(float(value)):
-            raise FrontierError(f"In {option}=, {name} must be a finite number, not {value!r}.")
-        for member in members:
-            block = owners[member]
-            if block.plain and block.parameter is not None:
-                block.parameter.check(value, f"In {option}=, {member}")
-            values[member] = float(value)
-    return values
-
-
-def _held(model: Model, fixed: Mapping[str, float]) -> dict[str, float]:
-    """`fixed=`. With sigma_u = 0 there is no inefficiency, so u's other parameters are held too."""
-    if not isinstance(fixed, Mapping) or fixed.get("sigma_u") != 0:
-        return checked_values(model, fixed, "fixed")
-    held = checked_values(model, {**fixed, "sigma_u": LEAST_U * model.unit}, "fixed")
-    ordinary, idle = (
-        ordinary_values(SearchSpace(model, {})),
-        (*model.distribution.shapes, *model.distribution.dependence, SCALING, TIME),
-    )
-    for key, block in model.blocks.items():
-        if key in idle:
-            value = ordinary[key] if block.plain and block.unit == 1 else 0.0
-            held = dict.fromkeys(block.names, float(value)) | held
-    return held
-
-
-def _starting_point(model: Model, fixed: dict[str, float], start: Mapping[str, float]) -> Array:
-    """The user's values. What they leave out comes from least squares and moments."""
-    given = checked_values(model, start, "start")
-    for name in given.keys() & fixed.keys():
-        if given[name] != fixed[name]:
-            raise FrontierError(f"{name} is {fixed[name]} in fixed= but {given[name]} in start=.")
-    chart = SearchSpace(model, given | fixed)
-    return chart.coefficients(next(from_moments(chart)))
+def starting_point(model: Model, start: Mapping[str, float]) -> Array:
+    """The user's values, as coefficients. What they leave out is as in the plan's first start."""
+    given = model.parameters.expand(start, "start")
+    held = model.restrict(fixed=given)
+    for name, value in model.fixed.items():
+        if held.fixed[name] != value:
+            raise FrontierError(f"{name} is {value} in fixed= but {held.fixed[name]} in start=.")
+    plan = held.plan()
+    return plan.space.coefficients(next(plan.starts([])))

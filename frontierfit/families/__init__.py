@@ -1,5 +1,6 @@
 """The contracts for copulas, noises and inefficiencies, the built-in ones, and their registry."""
 
+from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.copula import Copula
 from frontierfit.families.copulas.constructions import Folded, Rotated
 from frontierfit.families.hooks import hookimpl
@@ -8,6 +9,7 @@ from frontierfit.families.registry import available, family
 from frontierfit.families.scipy_adapter import from_scipy
 
 __all__ = [
+    "ClosedForm",
     "Copula",
     "Folded",
     "Inefficiency",

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.copula import Copula
 from frontierfit.families.copulas import COPULAS
 from frontierfit.families.hooks import hookimpl
 from frontierfit.families.inefficiencies import INEFFICIENCIES
 from frontierfit.families.marginal import Inefficiency, Noise
 from frontierfit.families.noises import NOISES
+from frontierfit.families.normal_noise import CLOSED_FORMS
 
 
 @hookimpl
@@ -23,3 +25,8 @@ def frontierfit_noises() -> Sequence[Noise]:
 @hookimpl
 def frontierfit_inefficiencies() -> Sequence[Inefficiency]:
     return INEFFICIENCIES
+
+
+@hookimpl
+def frontierfit_closed_forms() -> Sequence[ClosedForm]:
+    return CLOSED_FORMS

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pluggy
 
+from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.copula import Copula
 from frontierfit.families.marginal import Inefficiency, Noise
 
@@ -24,3 +25,8 @@ def frontierfit_noises() -> Sequence[Noise]:  # type: ignore[empty-body]
 @hookspec
 def frontierfit_inefficiencies() -> Sequence[Inefficiency]:  # type: ignore[empty-body]
     """Return the plugin's inefficiencies."""
+
+
+@hookspec
+def frontierfit_closed_forms() -> Sequence[ClosedForm]:  # type: ignore[empty-body]
+    """Return formulas that take the place of the integral for some families."""

@@ -7,7 +7,7 @@ from scipy import special
 
 from frontierfit.families.marginal import Inefficiency
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.special import LOG_2, TINY, log1mexp, log_mills, normal_logpdf
+from frontierfit.numerics.special import LOG_2, TINY, log1mexp, log_mass, normal_logpdf
 from frontierfit.parameters import Array, Parameter
 
 
@@ -92,12 +92,12 @@ class TruncatedNormal(Inefficiency):
     )
 
     def logpdf(self, x: Array, mu: Array) -> Array:
-        return x * (mu - x / 2) - log_mills(mu)
+        return x * np.minimum(mu, 0) - (x - np.maximum(mu, 0)) ** 2 / 2 - log_mass(mu)
 
     def tails(self, x: Array, mu: Array) -> Probability:
         log_upper = np.where(
             mu < 0,
-            self.logpdf(x, mu) + log_mills(mu - x),
+            self.logpdf(x, mu) + log_mass(mu - x),
             special.log_ndtr(mu - x) - special.log_ndtr(mu),
         )
         return Probability.from_log_upper(np.minimum(log_upper, 0))
@@ -108,7 +108,7 @@ class TruncatedNormal(Inefficiency):
             # The difference above has cancelled. One Newton step from it, or from the
             # exponential limit, restores the digits.
             x = np.where(mu < -1e4, p.log_upper / mu, x)
-            log_ratio = log_mills(mu - x)
+            log_ratio = log_mass(mu - x)
             step = (self.logpdf(x, mu) + log_ratio - p.log_upper) * np.exp(log_ratio)
             x = np.maximum(x + np.where(mu < -3, step, 0), 0)
         return x

@@ -15,6 +15,7 @@ import pluggy
 from frontierfit.errors import FrontierError, FrontierWarning, unknown
 from frontierfit.families import builtin, hooks
 from frontierfit.families.base import Family
+from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.copula import Copula
 from frontierfit.families.copulas.constructions import Folded, Rotated
 from frontierfit.families.marginal import Inefficiency, Noise
@@ -35,6 +36,7 @@ class Registry:
     def __init__(self, pending: Iterable[EntryPoint] = ()) -> None:
         self.families: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
         self.owners: dict[tuple[str, str], str] = {}
+        self.closed_forms: list[ClosedForm] = []
         self.problems: list[str] = []
         self.pending = sorted(pending, key=lambda point: point.name)
         self.add(builtin, "frontierfit")
@@ -67,6 +69,10 @@ class Registry:
             for offered in getattr(manager.hook, hook)()
             for each in offered
         ]
+        forms = [each for offered in manager.hook.frontierfit_closed_forms() for each in offered]
+        if not all(isinstance(each, ClosedForm) for each in forms):
+            raise FrontierError("Its closed forms must be instances of frontierfit.ClosedForm.")
+        self.closed_forms += forms
         for kind, each in offers:
             try:
                 self._add_family(kind, each, owner)

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.design import Design
+from frontierfit.analysis import scores
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import ConvergenceError, FrontierError
+from frontierfit.errors import ConvergenceError, DataError, FrontierError, choice
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
+from frontierfit.models.model import Query
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
-from frontierfit.results.analysis import Analysis
-from frontierfit.results.estimates import choice
-from frontierfit.results.simulation import simulate
 
 METHODS = ("parametric", "rows", "firms", "clusters")
 #: Intervals for efficiency mix the posteriors of this many replications at most.
@@ -38,7 +37,7 @@ class Bootstrap:
         How often each error occurred.
     """
 
-    result: Analysis
+    estimate: Estimate
     method: str
     draws: pd.DataFrame
     status: pd.Series
@@ -59,89 +58,87 @@ class Bootstrap:
         """The standard deviation of the draws."""
         return self.draws.std()
 
-    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
-        """Percentile intervals."""
-        return self.draws.quantile(interval_levels(level)).T.set_axis(["lower", "upper"], axis=1)
+    def conf_int(self, level: float | None = None, *, alpha: float | None = None) -> pd.DataFrame:
+        """Percentile intervals that cover `level`, by default 0.95, or 1 - `alpha`."""
+        return self.draws.quantile(interval_levels(level, alpha)).T.set_axis(
+            ["lower", "upper"], axis=1
+        )
 
     @quiet
     def efficiency(self, data: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The fit's scores, with intervals that carry the spread of the replications."""
         fits = self.draws.dropna().to_numpy()[:_MIXED]
-        return self.result.scores_under(
-            (list(fits), np.full(len(fits), 1 / len(fits))), data, level
-        )
+        model, query = self.estimate.model, Query(interval_levels(level), mode=True)
+        model = model if data is None else model.for_new_data(data)
+        weights = np.full(len(fits), 1 / len(fits))
+        return scores.efficiency(model, self.estimate.params, query, (list(fits), weights))
 
     def __repr__(self) -> str:
-        table = pd.concat(
-            {"estimate": self.result.params, "std_error": self.std_errors}, axis=1
-        ).join(self.conf_int())
+        columns = {"estimate": self.estimate.params, "std_error": self.std_errors}
+        table = pd.DataFrame(columns).join(self.conf_int())
         head = f"Bootstrap ({self.method}): {len(self.draws)} replications, "
         head += f"{self.boundary} on a boundary, {self.failed} failed"
         reasons = [f"{count} failed: {reason}" for reason, count in self.failures.items()]
         return "\n".join([head, table.to_string(float_format="{:.5g}".format), *reasons])
 
 
-def _groups(design: Design, method: str) -> list[Array] | None:
-    """The rows of each firm or cluster."""
-    if method == "rows" and design.panel is not None:
+def _default_method(estimate: Estimate) -> str:
+    sample = estimate.model.sample
+    if sample.clusters is not None:
+        return "clusters"
+    if estimate.robust or estimate.model.improper:
+        return "firms" if sample.is_panel else "rows"
+    return "parametric"
+
+
+def _blocks(estimate: Estimate, method: str) -> list[Array] | None:
+    """The units of each cluster, if clusters are what is resampled."""
+    sample = estimate.model.sample
+    if method == "rows" and sample.is_panel:
         raise FrontierError("A panel's rows are not independent. Resample with method='firms'.")
-    if method in ("parametric", "rows"):
+    if method == "firms" and not sample.is_panel:
+        raise FrontierError("method='firms' needs a fit with panel=.")
+    if sample.clusters is None:
+        if method == "clusters":
+            raise FrontierError("method='clusters' needs a fit with cluster=.")
         return None
-    firms = None if design.panel is None else design.panel.firm
-    codes = design.cluster if method == "clusters" else firms
-    if codes is None:
+    sizes = np.bincount(sample.clusters)
+    if method != "clusters" and sizes.max() > 1:
         raise FrontierError(
-            f"method={method!r} needs a fit with {'cluster' if method == 'clusters' else 'panel'}=."
+            f"method={method!r} would ignore the fit's clusters. Use method='clusters', or fit "
+            "without cluster=."
         )
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return np.split(np.argsort(sample.clusters, kind="stable"), np.cumsum(sizes)[:-1])
 
 
 def _replicate(
-    estimate: Estimate, method: str, groups: list[Array] | None, seed: np.random.SeedSequence
-) -> tuple[Any, str]:
-    generator, design = np.random.default_rng(seed), estimate.design
-    if method == "parametric":
-        design = simulate(estimate, generator)
-    elif groups is None:
-        design = design.take(generator.integers(len(design.response), size=len(design.response)))
-    else:
-        design = design.take(
-            np.concatenate(
-                [groups[each] for each in generator.integers(len(groups), size=len(groups))]
-            )
-        )
+    estimate: Estimate, method: str, blocks: list[Array] | None, seed: np.random.SeedSequence
+) -> tuple[Array | None, str]:
+    model, generator = estimate.model, np.random.default_rng(seed)
     try:
-        best = estimate.estimator(design, estimate_only=True).best
-    except FrontierError as error:
+        if method == "parametric":
+            drawn = model.simulate(estimate.params, generator)
+        else:
+            count = len(blocks) if blocks else model.sample.groups.units
+            units = generator.integers(count, size=count)
+            drawn = model.resample(np.concatenate([blocks[i] for i in units]) if blocks else units)
+        best = search(drawn.restrict(fixed=model.fixed).plan(), thorough=False)[0]
+    except (ConvergenceError, DataError) as error:
         return None, str(error)
-    return best.vector, "boundary" if best.sides or best.degenerate else "interior"
+    params = model.relabel(best.params, estimate.params)
+    return params, "interior" if best.kind == "interior" else "boundary"
 
 
 def bootstrap(
-    result: Analysis, replications: int, method: str | None, seed: int | None, n_jobs: int | None
+    estimate: Estimate, replications: int, method: str | None, seed: int | None, n_jobs: int | None
 ) -> Bootstrap:
-    estimate = result.estimate
-    if method is None:
-        by_default = "firms" if estimate.design.panel else "rows"
-        robust = result.vcov == "robust" or not estimate.model.distribution.structure.proper
-        method = (
-            "clusters"
-            if estimate.design.cluster is not None
-            else by_default
-            if robust
-            else "parametric"
-        )
-    task = partial(
-        _replicate, estimate, method, _groups(estimate.design, choice("method", method, METHODS))
-    )
+    method = choice("method", method or _default_method(estimate), METHODS)
+    task = partial(_replicate, estimate, method, _blocks(estimate, method))
     outcomes = parallel.run(task, parallel.seeds(seed, replications), n_jobs, "bootstrap")
     failures = Counter(text for params, text in outcomes if params is None)
     if failures.total() > replications - 2:
         raise ConvergenceError(f"The replications failed. {failures.most_common(1)[0][0]}")
     draws = [np.nan * estimate.params if params is None else params for params, _ in outcomes]
-    status = pd.Series(
-        ["failed" if params is None else text for params, text in outcomes], name="status"
-    )
-    return Bootstrap(
-        result, method, pd.DataFrame(draws, columns=estimate.model.names), status, dict(failures)
-    )
+    status = ["failed" if params is None else text for params, text in outcomes]
+    table = pd.DataFrame(draws, columns=estimate.model.parameters.names)
+    return Bootstrap(estimate, method, table, pd.Series(status, name="status"), dict(failures))

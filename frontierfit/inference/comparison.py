@@ -1,47 +1,16 @@
 """Several fits of the same data, side by side."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
 import numpy as np
 import pandas as pd
 
-from frontierfit.distributions.posterior import MEAN, TE, summarise
-from frontierfit.errors import FrontierError
-from frontierfit.inference.nesting import require_same_rows
+from frontierfit.analysis.scores import point_scores
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.inference.fitted import Several, labelled, require_same_rows
 from frontierfit.numerics.special import quiet
-from frontierfit.results.analysis import Analysis
-from frontierfit.results.scores import in_input_order, rows_at
-
-IMPROPER = "not a true density: its likelihood cannot be ranked against the others"
-
-
-def labelled(
-    results: Mapping[str, Analysis] | Sequence[Analysis] | Analysis,
-) -> dict[str, Analysis]:
-    """Results by label. Those given without labels are numbered."""
-    results = results if isinstance(results, Iterable) else [results]
-    named = (
-        dict(results)
-        if isinstance(results, Mapping)
-        else {f"({number})": each for number, each in enumerate(results, 1)}
-    )
-    if not named or not all(isinstance(each, Analysis) for each in named.values()):
-        raise FrontierError("Give a list of results, or a dict of them by label.")
-    return named
-
-
-def point_scores(result: Analysis) -> pd.DataFrame:
-    """`te` and `u` alone, which cost far less than their intervals."""
-    estimate = result.estimate
-    summary = summarise(estimate.model.distribution, rows_at(estimate.natural, estimate.params))
-    values = in_input_order(
-        estimate.design, summary[:, [TE, MEAN]].clip([np.finfo(float).tiny, 0], [1, np.inf])
-    )
-    return pd.DataFrame(values, estimate.design.index, ["te", "u"])
 
 
 @quiet
-def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFrame:
+def compare(results: Several) -> pd.DataFrame:
     """Each fit's likelihood, criteria, status and mean efficiency, and how alike the scores are.
 
     `rank_corr` is Spearman's correlation of a fit's scores with those of the fit of lowest AIC
@@ -57,43 +26,40 @@ def compare(results: Mapping[str, Analysis] | Sequence[Analysis]) -> pd.DataFram
     True
     """
     named = labelled(results)
-    first = next(iter(named.values()))
-    rows, scores = {}, {}
+    first, choices, rows, ranks = next(iter(named.values())), {}, {}, {}
     for label, each in named.items():
-        require_same_rows(first.estimate, each.estimate)
-        distribution, te = (
-            each.estimate.model.distribution,
-            point_scores(each)["te"].dropna().to_numpy(),
-        )
+        model, sample = each.model, each.model.sample
+        require_same_rows(first.model, model)
+        te = point_scores(model, each.params)[0] if model.scored else np.nan * sample.positions
         # Without inefficiency the scores differ by rounding alone, and have no ranks.
-        scores[label] = te * np.nan if each.estimate.best.no_inefficiency else te
-        rows[label] = {
-            "inefficiency": distribution.inefficiency.name,
-            "noise": distribution.noise.marginal.name,
-            "copula": ", ".join(
-                dict.fromkeys(
-                    error_term.copula.name
-                    for error_term in distribution.error_terms[len(distribution.error_terms) > 1 :]
-                )
-            ),
-            "nparams": each.nparams,
-            "llf": each.llf,
-            "aic": each.aic,
-            "bic": each.bic,
-            "status": each.status,
-            "mean_te": te.mean(),
-            "note": IMPROPER
-            if not distribution.structure.proper
-            else "at a degenerate limit"
-            if each.estimate.best.degenerate
-            else "",
-        }
-    table, correlation = (
-        pd.DataFrame.from_dict(rows, orient="index"),
-        pd.DataFrame(scores).rank().corr(),
+        ranked = np.nan * te if each.diagnosis.no_inefficiency else _ranks(te, sample.row_weights)
+        ranks[label] = ranked[np.argsort(sample.positions)]
+        choices[label] = model.describe().choices
+        rows[label] = {"nparams": each.nparams, "llf": each.llf, "aic": each.aic, "bic": each.bic}
+        rows[label] |= {"status": each.status, "mean_te": sample.mean(te), "note": _caveat(each)}
+    table = pd.DataFrame(list(choices.values()), list(named)).join(
+        pd.DataFrame.from_dict(rows, orient="index")
     )
+    weights = first.model.sample.row_weights
+    weights = None if weights is None else weights[np.argsort(first.model.sample.positions)]
+    covariance = np.atleast_2d(np.cov(list(ranks.values()), aweights=weights))
+    spreads = np.sqrt(np.diag(covariance))
+    correlation = pd.DataFrame(covariance / np.outer(spreads, spreads), list(named), list(named))
     passed_over = (table["note"] != "") | correlation.isna().all()
     leader = table.assign(last=passed_over).sort_values(["last", "aic"]).index[0]
     table.insert(len(table.columns) - 1, "rank_corr", correlation[leader])
     table.attrs["rank_correlation"] = correlation.to_dict()
     return table
+
+
+def _ranks(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The weight below each value, plus half of that which ties with it."""
+    places = np.unique(values, return_inverse=True)[1]
+    tied = np.bincount(places, weights)
+    return np.where(np.isnan(values), np.nan, (np.cumsum(tied) - tied / 2)[places])
+
+
+def _caveat(estimate: Estimate) -> str:
+    if estimate.model.improper:
+        return "not a true density: its likelihood cannot be ranked against the others"
+    return "at a degenerate limit" if estimate.best.degenerate else ""

@@ -7,43 +7,59 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from frontierfit.errors import FrontierError
-from frontierfit.estimation.chart import LEAST_U
-from frontierfit.estimation.estimate import Estimate, Estimator
+from frontierfit.errors import FrontierError, choice
+from frontierfit.estimation.covariance import whitened_scores
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
+from frontierfit.inference.fitted import Fitted, require_same_rows
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.nesting import Restriction, require_same_rows, restriction
+from frontierfit.models.model import Feature, Model, NotNested, Restriction
 from frontierfit.numerics.special import quiet
-from frontierfit.parameters import Array
-from frontierfit.results.estimates import Estimates, choice
-from frontierfit.results.simulation import simulate
 
 _METHODS = ("auto", "asymptotic", "bootstrap")
 
 
-def _require_true_likelihoods(*results: Estimates) -> None:
+def testable(*results: Fitted) -> list[Estimate]:
+    """The estimates of results that are true likelihoods of the same rows."""
     for each in results:
-        if not isinstance(each, Estimates):
+        if not isinstance(each, Fitted):
             raise FrontierError(f"A test takes results of fit or fit_system, not {each!r}.")
-        each.estimate.model.distribution.require_density("likelihood to test")
+        if lacks := each.estimate.model.improper:
+            raise FrontierError(lacks("likelihood to test"))
+        require_same_rows(results[0].estimate.model, each.estimate.model)
+    return [each.estimate for each in results]
+
+
+def same_units(one: Model, other: Model) -> bool:
+    left, right = (np.asarray(each.sample.groups.first_rows) for each in (one, other))
+    return np.array_equal(left, right)
+
+
+def restriction(small: Estimate, large: Estimate) -> Restriction:
+    found = large.model.restriction_to(small.model)
+    if found.df <= 0:
+        raise NotNested("neither has fewer parameters")
+    return found
 
 
 @quiet
 def lrtest(
-    small: Estimates,
-    large: Estimates | None = None,
+    small: Fitted,
+    large: Fitted | None = None,
     *,
     method: str = "auto",
     replications: int = 199,
     seed: int | None = 0,
     n_jobs: int | None = None,
 ) -> HypothesisTest:
-    """Test a model against a larger one that nests it. Given one model, test for inefficiency.
+    """Test two nested models, in either order. Given one model, test for inefficiency.
 
     The null distribution is the chi-square for ordinary restrictions, and an even mixture of two
     where one parameter is restricted to its bound. Otherwise it comes from a parametric bootstrap:
     for several bounds, for a limit at infinity, for a shape of u, and for a parameter that is not
-    identified under the null, such as theta when sigma_u = 0.
+    identified under the null, such as theta when sigma_u = 0, or a further class. With
+    clusters or sampling weights it is scaled by their design effect (Rao and Scott 1984).
 
     Parameters
     ----------
@@ -60,209 +76,112 @@ def lrtest(
     >>> ff.lrtest(small, large).distribution
     'chi-square(1)'
     """
-    choice("method", method, _METHODS)
-    _require_true_likelihoods(small, small if large is None else large)
-    inner, outer = (
-        (without_inefficiency(small.estimate), small.estimate)
-        if large is None
-        else (small.estimate, large.estimate)
-    )
-    require_same_rows(inner, outer)
-    found = _no_inefficiency(outer) if large is None else restriction(inner, outer)
-    if (
-        large is not None
-        and _has_no_inefficiency(inner)
-        and not _has_no_inefficiency(outer, fixed_only=True)
-    ):
-        idle = _no_inefficiency(outer)
-        restricts_u = "sigma_u" in inner.chart.fixed
-        found = Restriction(
-            found.df, found.on_bound + idle.on_bound * restricts_u, found.irregular + idle.irregular
-        )
-    statistic = _ratio(inner, outer)
-    name = "Likelihood-ratio test" + (" of no inefficiency" if large is None else "")
-    note = ""
-    if outer.design.weights is not None or outer.design.cluster is not None:
-        note = "A likelihood ratio ignores clusters and sampling weights: see wald."
-    if outer.best.llf < inner.best.llf - 0.01:
-        note = (
-            f"The larger model's estimate is {inner.best.llf - outer.best.llf:.2f} below the "
-            "smaller's, because it is higher only towards a degenerate limit. This test says "
-            f"nothing in favour of the smaller: see the larger's maxima. {note}"
-        ).strip()
-    if method == "bootstrap" or (method == "auto" and (found.irregular or len(found.on_bound) > 1)):
-        draws = np.array(
-            parallel.run(
-                partial(_replicate, inner, outer),
-                parallel.seeds(seed, replications),
-                n_jobs,
-                "lrtest",
-            )
-        )
-        done = draws[np.isfinite(draws)]
-        pvalue = (1 + np.count_nonzero(done >= statistic - 1e-6)) / (1 + len(done))
-        distribution = (
-            f"parametric bootstrap, {len(done)} replications, {replications - len(done)} failed"
-        )
-        return HypothesisTest(name, statistic, float(pvalue), distribution, found.df, note)
-    pvalue, distribution = special.chdtrc(found.df, statistic), f"chi-square({found.df})"
-    if found.on_bound:
-        fewer = special.chdtrc(found.df - 1, statistic) if found.df > 1 else float(statistic < 1e-6)
-        pvalue, distribution = (
-            (pvalue + fewer) / 2,
-            f"chi-bar: even mixture of chi-square({found.df - 1}) and {distribution}",
-        )
-    return HypothesisTest(name, statistic, float(pvalue), distribution, found.df, note)
-
-
-def _ratio(inner: Estimate, outer: Estimate) -> float:
-    # The larger model can fall below only if its climb from the smaller ran to a degenerate limit.
-    return max(2 * float(outer.best.llf - inner.best.llf), 0.0)
-
-
-def _has_no_inefficiency(estimate: Estimate, fixed_only: bool = False) -> bool:
-    fixed = estimate.chart.fixed.get("sigma_u", np.inf) < 10 * LEAST_U * estimate.model.unit
-    return fixed or (not fixed_only and estimate.best.no_inefficiency)
-
-
-def _no_inefficiency(estimate: Estimate) -> Restriction:
-    """sigma_u = 0 is one bound, and leaves whatever else describes u unidentified."""
-    chart, distribution = estimate.chart, estimate.model.distribution
-    names = np.array(chart.names)[
-        chart.mask("sigma_u", "scaling", "time", *distribution.shapes, *distribution.dependence)
-    ]
-    idle = [name for name in names.tolist() if name != "sigma_u"]
-    # Skewed noise can stand in for a little inefficiency, which the mixture does not allow for.
-    return Restriction(1 + len(idle), ["sigma_u"], idle + list(distribution.noise.shapes))
-
-
-def without_inefficiency(estimate: Estimate) -> Estimate:
-    """The same model with u = 0."""
-    estimator, design, distribution = (
-        estimate.estimator,
-        estimate.design,
-        estimate.model.distribution,
-    )
-    of_u = {"sigma_u", *distribution.shapes, *distribution.dependence}
-    sources = {estimate.model.blocks[key].source for key in of_u}
-    design = replace(
-        design,
-        scaling=None,
-        determinants={
-            name: each for name, each in design.determinants.items() if name not in sources
-        },
-    )
-    gone = {
-        name
-        for key, block in estimate.model.blocks.items()
-        if key in of_u | {"scaling", "time"}
-        for name in block.names
-    }
-    fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone} | {
-        "sigma_u": 0.0
-    }
-    choices = replace(estimator.choices, distribution=distribution.independent(), time_effect=None)
-    return Estimator(choices, fixed)(design)
-
-
-def exogeneity_test(estimate: Estimate, **options: Any) -> HypothesisTest:
-    """Test that the equations' errors are independent of both u and v."""
-    distribution, model = estimate.model.distribution, estimate.model
-    if not estimate.design.equations or not (
-        distribution.dependence or distribution.correlated_noise
-    ):
-        raise FrontierError(
-            "A test of exogeneity needs a system with equations=, and a copula or correlated noise."
-        )
-    exogenous = replace(distribution.independent(), correlated_noise=False)
-    keys = distribution.parameters.keys() - exogenous.parameters.keys()
-    gone, sources = (
-        {name for key in keys for name in model.blocks[key].names},
-        {model.blocks[key].source for key in keys},
-    )
-    design = replace(
-        estimate.design,
-        determinants={
-            name: each for name, each in estimate.design.determinants.items() if name not in sources
-        },
-    )
-    fixed = {name: value for name, value in estimate.chart.fixed.items() if name not in gone}
-    inner = Estimator(
-        replace(estimate.estimator.choices, distribution=exogenous),
-        fixed,
-        None,
-        estimate.estimator.integration,
-    )(design)
-    return replace(
-        lrtest(Estimates(inner), Estimates(estimate), **options),
-        name="Likelihood-ratio test of exogeneity",
-    )
-
-
-def _replicate(inner: Estimate, outer: Estimate, seed: np.random.SeedSequence) -> float:
-    sample = simulate(inner, np.random.default_rng(seed))
-    design = replace(outer.design, response=sample.response)
-    if len(inner.model.distribution.error_terms) > 1:
-        values = design.frontier.values.copy()
-        for column, name in enumerate(design.frontier.names):
-            if name in sample.frontier.names:
-                values[:, column] = sample.frontier.values[:, sample.frontier.names.index(name)]
-        equations = tuple(
-            replace(own, response=new.response)
-            for own, new in zip(design.equations, sample.equations, strict=True)
-        )
-        design = replace(
-            design, frontier=replace(design.frontier, values=values), equations=equations
-        )
+    options = {"method": method, "replications": replications, "seed": seed, "n_jobs": n_jobs}
+    if large is None:
+        return test_without(*testable(small), "no inefficiency", ("inefficiency",), **options)
+    inner, outer = sorted(testable(small, large), key=lambda each: each.nparams)
     try:
-        return _ratio(inner.estimator(sample, True), outer.estimator(design, True))
+        found = restriction(inner, outer)
+    except NotNested as reason:
+        other = "vuong" if same_units(inner.model, outer.model) else "compare"
+        raise FrontierError(f"The models are not nested: {reason}. Use {other}.") from None
+    if inner.diagnosis.no_inefficiency:  # what describes u is then unidentified under the null
+        found.irregular += outer.model.restriction_to(
+            outer.model.restrict("inefficiency")
+        ).irregular
+    return _test(inner, outer, found, **options)
+
+
+def test_without(
+    estimate: Estimate, hypothesis: str, features: tuple[Feature, ...], **options: Any
+) -> HypothesisTest:
+    """Test a model against the same model without these features."""
+    if lacks := estimate.model.improper:
+        raise FrontierError(lacks("likelihood to test"))
+    inner = Estimate.of(estimate.model.restrict(*features))
+    try:
+        found = _test(inner, estimate, restriction(inner, estimate), **options)
+    except NotNested as reason:
+        raise FrontierError(
+            f"With these fixed= there is no test of {hypothesis}: {reason}."
+        ) from None
+    return replace(found, name=f"{found.name} of {hypothesis}")
+
+
+def _test(
+    inner: Estimate,
+    outer: Estimate,
+    found: Restriction,
+    method: str = "auto",
+    replications: int = 199,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+) -> HypothesisTest:
+    choice("method", method, _METHODS)
+    statistic, note = max(2 * (outer.llf - inner.llf), 0.0), ""
+    irregular = bool(found.irregular) or len(found.on_bound) > 1
+    drawn = method == "bootstrap" or (method == "auto" and irregular)
+    scale = _design_effect(inner, outer, drawn)
+    if drawn:
+        task = partial(_replicate, inner, outer.model)
+        draws = np.array(parallel.run(task, parallel.seeds(seed, replications), n_jobs, "lrtest"))
+        done = draws[np.isfinite(draws)]
+        pvalue = (1 + np.count_nonzero(done >= statistic / scale - 1e-6)) / (1 + len(done))
+        null = f"parametric bootstrap, {len(done)} replications, {replications - len(done)} failed"
+    else:
+        pvalue, null = special.chdtrc(found.df, statistic / scale), f"chi-square({found.df})"
+    if found.on_bound and not drawn:
+        fewer = (
+            special.chdtrc(found.df - 1, statistic / scale) if found.df > 1 else statistic < 1e-6
+        )
+        pvalue = (pvalue + fewer) / 2
+        null = f"chi-bar: even mixture of chi-square({found.df - 1}) and {null}"
+    if scale != 1:
+        null += f", times a design effect of {scale:.3g}"
+    if outer.model.sample.weights is not None and not outer.robust:
+        note = "The weights count as frequencies. For sampling weights, fit with vcov='robust'."
+    if outer.llf < inner.llf - 0.01:
+        note = (
+            f"The larger model's estimate is {inner.llf - outer.llf:.2f} below the smaller's, "
+            "because it is higher only at a degenerate limit. This test says nothing in favour of "
+            "the smaller: see the larger's maxima."
+        )
+    return HypothesisTest("Likelihood-ratio test", statistic, float(pvalue), null, found.df, note)
+
+
+def _design_effect(inner: Estimate, outer: Estimate, drawn: bool) -> float:
+    """The mean inflation of the scores' variance, in the directions that the null rules out.
+
+    A bootstrap's draws carry the weights' part of it already.
+    """
+    sample = outer.model.sample
+    if not (inner.has_design_effect or outer.has_design_effect):
+        return 1.0
+    if not same_units(inner.model, outer.model) or (
+        inner.has_design_effect > outer.has_design_effect
+    ):
+        raise FrontierError("Fit both models with the same cluster=, vcov= and panel=.")
+    scores, kept = whitened_scores(outer.best), whitened_scores(inner.best)
+    if len(kept) < len(scores):
+        # Under the null, the small model's scores are combinations of the large one's.
+        directions = np.linalg.lstsq(
+            *(sample.variance_root(each, False).T for each in (scores, kept))
+        )[0]
+        scores = np.linalg.svd(directions)[0][:, len(kept) :].T @ scores
+    variance = np.sum(sample.variance_root(scores, robust=True) ** 2)
+    if not drawn:
+        return float(variance / len(scores))
+    return float(
+        variance / np.sum((scores * (1 if sample.weights is None else sample.weights)) ** 2)
+    )
+
+
+def _replicate(inner: Estimate, outer: Model, seed: np.random.SeedSequence) -> float:
+    small = inner.model.simulate(inner.params, np.random.default_rng(seed))
+    small = small.restrict(fixed=inner.model.fixed)
+    large = outer.observing(small)
+    try:
+        low, high = (search(each.plan(), thorough=False)[0].llf for each in (small, large))
     except FrontierError:
         return np.nan
-
-
-@quiet
-def vuong(first: Estimates, second: Estimates) -> HypothesisTest:
-    """Vuong's (1989) test that two models that are not nested are equally near the truth.
-
-    A positive statistic favours `first`. It carries Akaike's correction for the number of
-    parameters, and the p-value is two-sided.
-
-    Examples
-    --------
-    >>> import frontierfit as ff
-    >>> fits = [ff.fit(f"log_y ~ {x}", ff.datasets.farms()) for x in ("log_x1", "log_x2")]
-    >>> ff.vuong(*fits).distribution
-    'standard normal'
-    """
-    _require_true_likelihoods(first, second)
-    one, other = first.estimate, second.estimate
-    require_same_rows(one, other)
-    if not np.array_equal(one.model.starts, other.model.starts):  # type: ignore[arg-type]
-        raise FrontierError("Vuong's test needs both models to have the same panel=.")
-    for pair in ((one, other), (other, one)):
-        try:
-            restriction(*pair)
-        except FrontierError:
-            continue
-        raise FrontierError(
-            "These models are nested, so Vuong's statistic is not normal. Use lrtest."
-        )
-    weights: Array = 1.0 if one.model.weights is None else one.model.weights
-    gaps = weights * (one.unit_logs - other.unit_logs)
-    spread = np.sqrt(len(gaps)) * gaps.std()
-    # Two fits that coincide, as when both find no inefficiency, give no evidence either way.
-    statistic = (
-        0.0 if spread < 1e-3 else _shrunk(gaps.sum(), first.nparams - second.nparams) / spread
-    )
-    return HypothesisTest(
-        "Vuong's test",
-        float(statistic),
-        float(2 * special.ndtr(-abs(statistic))),
-        "standard normal",
-    )
-
-
-def _shrunk(gap: float, extra: int) -> float:
-    """The correction may cancel a model's lead, but is no evidence for the other model."""
-    corrected = gap - extra
-    return float(np.clip(corrected, min(gap, 0), max(gap, 0)))
+    return max(2 * (high - low), 0.0)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from formulaic.errors import FormulaicError
@@ -9,9 +10,9 @@ from formulaic.utils.constraints import LinearConstraints
 from scipy import special
 
 from frontierfit.errors import FormulaError, FrontierError, unknown
+from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.parameters import Array
-from frontierfit.results.estimates import Estimates
 
 _NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
@@ -31,7 +32,7 @@ def restrictions(text: str, names: Sequence[str]) -> tuple[Array, Array]:
     plain = re.sub(
         _NUMBER,
         lambda found: np.format_float_positional(float(found[0]), trim="0"),
-        plain.replace("==", "="),
+        _unchained(plain.replace("==", "=")),
     )
     plain = re.sub(
         r"(^|[=(,])([-+])", r"\g<1>0\2", re.sub(r"([*/])-(_\d+_|[\d.]+)", r"\1(-\2)", plain)
@@ -45,38 +46,39 @@ def restrictions(text: str, names: Sequence[str]) -> tuple[Array, Array]:
     return parsed.constraint_matrix, parsed.constraint_values
 
 
-def wald(result: Estimates, hypotheses: str | Sequence[str]) -> HypothesisTest:
+def _unchained(text: str) -> str:
+    """`a = b = 0` as `a = b, b = 0`. Names are in formulaic's form, so hold no comma."""
+    chains = [each.split("=") for each in text.split(",")]
+    return ",".join("=".join(pair) for each in chains for pair in list(pairwise(each)) or [each])
+
+
+def wald(estimate: Estimate, hypotheses: str | Sequence[str]) -> HypothesisTest:
     text = hypotheses if isinstance(hypotheses, str) else ", ".join(hypotheses)
-    matrix, values = restrictions(text, result.params.index.tolist())
-    used = matrix.any(axis=0)
-    if (missing := result.std_errors[used].isna()).any():
+    table, covariance = estimate.model.parameters, estimate.covariance
+    matrix, values = restrictions(text, table.names)
+    used, names = matrix.any(axis=0), np.array(table.names)
+    if (missing := used & covariance.missing).any():
         raise FrontierError(
-            f"{', '.join(missing.index[missing])} has no standard error (it is fixed, on a "
-            "boundary or not identified), so a Wald test does not apply. Use lrtest."
+            f"{', '.join(names[missing])} has no standard error (it is fixed, on a boundary, not "
+            "identified or rests on too few clusters), so a Wald test does not apply."
         )
-    matrix, gap = matrix[:, used], matrix @ result.params.to_numpy() - values
-    variance = matrix @ result.cov.to_numpy()[used][:, used] @ matrix.T
-    errors = np.sqrt(np.diag(variance))
-    correlation = variance / np.outer(errors, errors)
-    if not len(errors) or not errors.all() or np.linalg.matrix_rank(correlation) < len(errors):
+    sizes = np.linalg.norm(covariance.root[used], axis=1)
+    if not len(matrix) or not used.any() or _lacks_rank(matrix[:, used] * sizes):
         raise FrontierError(
             f"The restrictions {text!r} are empty, or repeat or contradict each other."
         )
-    statistic, df = float(gap / errors @ np.linalg.solve(correlation, gap / errors)), len(errors)
-    blocks = result.estimate.model.blocks
-    shaped = [
-        name for name in result.params.index[used] if name in blocks and not name.startswith("rho.")
-    ]
-    note = (
-        f"The likelihood is far from quadratic in {', '.join(shaped)}: prefer lrtest."
-        if shaped
-        else ""
-    )
-    return HypothesisTest(
-        f"Wald test of {text}",
-        statistic,
-        float(special.chdtrc(df, statistic)),
-        f"chi-square({df})",
-        df,
-        note,
-    )
+    root, df = matrix @ covariance.root, len(matrix)
+    if _lacks_rank(root):
+        raise FrontierError(f"There are too few clusters to test {df} restrictions at once.")
+    errors = np.linalg.norm(root, axis=1)
+    root, gap = root / errors[:, None], (matrix @ estimate.params - values) / errors
+    statistic = float(gap @ np.linalg.solve(root @ root.T, gap))
+    shaped = ", ".join(name for name in names[used] if not table.by_name[name].testable)
+    note = shaped and f"The likelihood is far from quadratic in {shaped}: prefer lrtest."
+    pvalue = float(special.chdtrc(df, statistic))
+    return HypothesisTest(f"Wald test of {text}", statistic, pvalue, f"chi-square({df})", df, note)
+
+
+def _lacks_rank(rows: Array) -> bool:
+    lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return bool(np.linalg.svd(rows / lengths, compute_uv=False)[len(rows) - 1 :].sum() < 1e-7)

@@ -1,1 +1,1 @@
-"""Cross-sections, panels and systems: coefficients in, log-likelihood out."""
+"""The protocol that every model follows, and the models."""

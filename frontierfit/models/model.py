@@ -1,257 +1,281 @@
-"""A model: blocks of coefficients that feed a distribution of errors."""
+"""The protocol of a model, whose log-likelihood is a sum over independent units:
 
-from dataclasses import dataclass, replace
+log L = Σ_i w_i log L_i(coefficients).
+
+The search, the covariance, intervals, tests, the bootstrap and the reports use nothing else.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from frontierfit.distributions.closed_form import ClosedForm, has_closed_form
-from frontierfit.distributions.convolution import Evaluation, Rule, convolve
-from frontierfit.distributions.joint import SCALE, ErrorDistribution, Rows
-from frontierfit.distributions.rules import Laguerre
-from frontierfit.models.blocks import SCALING, TIME, LinearPredictor, plain_block
-from frontierfit.models.chain import Chain
-from frontierfit.models.time_effects import TimeEffect
-from frontierfit.numerics.maximise import Derivatives
-from frontierfit.numerics.quadrature import Precision
+from frontierfit.errors import FrontierError
+from frontierfit.models.plan import SearchPlan
+from frontierfit.models.predictors import ParameterTable
+from frontierfit.models.sample import Sample
+from frontierfit.models.space import SearchSpace
+from frontierfit.numerics.quadrature import EXACT, Precision
 from frontierfit.parameters import Array
 
-_CHUNK = 5_000
+#: What `restrict` can take out of a model.
+Feature: TypeAlias = Literal[
+    "inefficiency", "dependence", "correlated noise", "determinants", "time effect"
+]
+#: Balances a central difference's truncation against its rounding.
+_STEP = 1e-5
 
 
-@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The likelihood at one point. Subclasses share work between these figures."""
+
+    def __init__(self, model: "Model", coefficients: Array, precision: Precision) -> None:
+        self.model, self.coefficients, self.precision = model, coefficients, precision
+
+    @cached_property
+    def loglikeobs(self) -> Array:
+        return self.model.loglikeobs(self.coefficients, self.precision)
+
+    @cached_property
+    def score_obs(self) -> Array:
+        return self.model.score_obs(self.coefficients, self.precision)
+
+    def gradient(self, weights: Array | None) -> Array:
+        return self.score_obs.sum(axis=1) if weights is None else self.score_obs @ weights
+
+    def hessian(self, weights: Array | None) -> Array:
+        return self.model.hessian(self.coefficients, weights)
+
+
+@dataclass
+class Restriction:
+    """How many parameters a nested model loses, and which of them to a bound or irregularly."""
+
+    df: int
+    on_bound: list[str] = field(default_factory=list)
+    irregular: list[str] = field(default_factory=list)
+
+
+class NotNested(FrontierError):
+    """Why one model is no restriction of another."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """A model in words, for the head of a report."""
+
+    title: str
+    formula: str = ""
+    #: The choices that tell it from its rivals, by option, and the same as a phrase.
+    choices: Mapping[str, Any] = field(default_factory=dict)
+    phrase: str = ""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    cost: bool = False
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is wanted of the posterior of u, besides its two means."""
+
+    levels: Array = field(default_factory=lambda: np.zeros(0))
+    mode: bool = False
+    precision: Precision | None = None
+    #: "exact", "jlms" for the frontier's residual alone, or "kernel" with `draws` and `seed`.
+    method: str = "exact"
+    draws: int = 0
+    seed: int | None = 0
+
+
+@dataclass(frozen=True)
+class Component:
+    """A frontier within a model, at its parameters, and each row's probability of lying on it."""
+
+    name: str
+    frontier: Any
+    params: Array
+    prior: Array
+    posterior: Array
+
+
 class Model:
-    """All coefficients form one vector, block after block. A panel's rows are sorted by firm."""
+    """A likelihood. Set `parameters` and `sample`, and define `loglikeobs`.
 
-    distribution: ErrorDistribution
-    blocks: dict[str, LinearPredictor]
-    #: Where each firm's rows begin, and one weight for each firm or row.
-    starts: Array | None = None
-    weights: Array | None = None
-    time_effect: TimeEffect | None = None
-    #: Whether the error_terms after the noise are first-order conditions.
-    priced: bool = False
+    That gives a fit, a summary, intervals and tests through `fit_model`. `simulate` and `resample`
+    add the bootstrap. All else is optional. The manual's architecture page has an example.
 
-    @cached_property
-    def slices(self) -> dict[str, slice]:
-        ends = np.cumsum([0] + [len(block.names) for block in self.blocks.values()]).tolist()
-        return {key: slice(*span) for key, span in zip(self.blocks, pairwise(ends), strict=True)}
+    Methods take `coefficients`, which suit the search, or `params`, which are the user's:
+    `parameters.report` turns the first into the second.
+    """
 
-    @cached_property
-    def names(self) -> list[str]:
-        return [name for block in self.blocks.values() for name in block.names]
+    parameters: ParameterTable
+    sample: Sample
+    #: The parameters that are held, by name.
+    fixed: Mapping[str, float] = {}
 
-    @cached_property
-    def layout(self) -> Rows:
-        """The rows' grouping, with the residuals of least squares."""
-        return Rows({"e": -self.blocks["e"].offset}, self.starts)
+    # The likelihood.
+
+    def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        """Each unit's log-likelihood, unweighted. `precision` is for models that integrate."""
+        raise NotImplementedError
+
+    def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        """The gradient of `loglikeobs`, as (coefficients, units). By default it is differenced."""
+        changes = [
+            self.loglikeobs(coefficients + step, precision)
+            - self.loglikeobs(coefficients - step, precision)
+            for step in _STEP * np.eye(len(coefficients))
+        ]
+        return np.array(changes) / (2 * _STEP)
+
+    def hessian(self, coefficients: Array, weights: Array | None) -> Array:
+        """The Hessian of the weighted sum of `loglikeobs`, for a likelihood in closed form."""
+        raise NotImplementedError
 
     @property
-    def unit(self) -> float:
-        return self.blocks["e"].unit
+    def has_hessian(self) -> bool:
+        return type(self).hessian is not Model.hessian
+
+    @property
+    def improper(self) -> Callable[[str], str] | None:
+        """If the likelihood is no true density: says that it therefore lacks something."""
+        return None
+
+    def evaluator(self, precision: Precision) -> Callable[[Array], Evaluation]:
+        """A function for a run of nearby points, which may reuse its work from one to the next."""
+        return lambda coefficients: Evaluation(self, coefficients, precision)
+
+    def llf(self, coefficients: Array, precision: Precision = EXACT) -> float:
+        """The log-likelihood."""
+        logs, weights = self.loglikeobs(coefficients, precision), self.sample.weights
+        return float(logs.sum() if weights is None else weights @ logs)
+
+    @property
+    def chunks(self) -> Sequence["Model"]:
+        """Models of consecutive units, if evaluating these in turn is quicker."""
+        return [self]
+
+    # The search, and nested models.
+
+    def plan(self) -> SearchPlan:
+        """How to look for the maxima."""
+        return SearchPlan(self, SearchSpace(self.parameters, self.fixed))
+
+    def restrict(self, *features: Feature, fixed: Mapping[str, float] | None = None) -> "Model":
+        """The nested model that lacks these features, and also holds these parameters."""
+        model = self._without(features) if features else self
+        return model._holding(model.parameters.expand(fixed, "fixed")) if fixed else model
+
+    def _without(self, features: Sequence[Feature]) -> "Model":
+        raise FrontierError(f"This model has no {features[0]}.")
+
+    def _holding(self, values: Mapping[str, float]) -> Self:
+        held = copy(self)
+        held.fixed = {**self.fixed, **values}
+        return held
+
+    @property
+    def free_names(self) -> list[str]:
+        return [name for name in self.parameters.names if name not in self.fixed]
+
+    def restriction_to(self, small: "Model") -> Restriction:
+        """What turns this model into `small`. It raises `NotNested` if nothing does."""
+        if type(small) is not type(self) or small.parameters.names != self.parameters.names:
+            raise NotNested("their parameters differ")
+        if not self.fixed.items() <= small.fixed.items():
+            raise NotNested("the larger holds a parameter that the smaller does not")
+        newly = {name: self.parameters.by_name[name].parameter for name in small.fixed}
+        on_bound = [
+            name
+            for name, each in newly.items()
+            if name not in self.fixed and each and small.fixed[name] in (each.lower, each.upper)
+        ]
+        return Restriction(len(small.fixed) - len(self.fixed), on_bound)
+
+    # Other samples.
+
+    def observed(self) -> dict[str, Array]:
+        """The variables whose density this is, by name and row."""
+        return {}
+
+    def simulate(self, params: Array, generator: np.random.Generator) -> "Model":
+        """The same model, of a sample that is drawn from it."""
+        raise FrontierError("This model cannot draw samples: it has no `simulate`.")
+
+    def resample(self, units: Array) -> "Model":
+        """The same model, of these units. One that is listed twice counts as two."""
+        raise FrontierError("This model cannot be resampled: it has no `resample`.")
+
+    def observing(self, other: "Model") -> "Model":
+        """This model, of the sample that a model nested in it has drawn."""
+        model = copy(other)
+        model.fixed = self.fixed
+        return model
+
+    def for_new_data(self, data: Any) -> "Model":
+        """The same model on new rows, for their scores."""
+        raise FrontierError("This model takes no new data.")
+
+    def suspect_rows(self, params: Array) -> Iterator[Array]:
+        """Sets of rows that stand far from the rest."""
+        return iter(())
+
+    def without_rows(self, rows: Array) -> "Model":
+        """The same model, as if some of `suspect_rows` had never been there."""
+        raise NotImplementedError
+
+    def relabel(self, params: Array, like: Array) -> Array:
+        """`params`, with interchangeable parts in the order in which `like` has them."""
+        return params
+
+    # Results.
 
     @cached_property
-    def tabulated(self) -> bool:
-        """Whether each row's likelihood is the same function of its residual."""
-        others = (block for key, block in self.blocks.items() if key != "e")
-        return self.starts is None and all(block.plain for block in others)
+    def logs(self) -> float:
+        """One unit of the response, in natural logs."""
+        return 1.0
 
-    def is_closed(self, rule: Rule) -> bool:
-        return isinstance(rule, Precision) and has_closed_form(self.distribution)
+    def predict(self, params: Array, data: Any = None) -> pd.Series:
+        """The frontier on each of the user's rows, or on these."""
+        raise FrontierError("This model has no frontier.")
 
-    def report(self, coefficients: Array) -> Array:
-        """The parameters in the user's units."""
-        parts = [block.report(coefficients[self.slices[key]]) for key, block in self.blocks.items()]
-        reported = np.concatenate(parts)
-        return reported - self.price_shift(reported)
+    @property
+    def scored(self) -> bool:
+        return type(self).posterior is not Model.posterior
 
-    def coefficients(self, reported: Array) -> Array:
-        """The inverse of `report`."""
-        reported = reported + self.price_shift(reported)
-        return np.concatenate(
-            [block.coefficients(reported[self.slices[key]]) for key, block in self.blocks.items()]
-        )
+    def posterior(self, params: Array, query: Query) -> Array:
+        """For each row: the means of u and exp(-u) given the data, u's mode, and its quantiles.
 
-    def report_slope(self, coefficients: Array) -> Array:
-        slope = np.zeros((len(coefficients),) * 2)
-        for key, block in self.blocks.items():
-            slope[self.slices[key], self.slices[key]] = block.report_slope(
-                coefficients[self.slices[key]]
-            )
-        if self.priced:
-            reported = self.report(coefficients)
-            for j, place in self.mean_places.items():
-                slope[place] -= slope[1] / reported[1] - slope[j] / reported[j]
-        return slope
+        u is in natural logs.
+        """
+        raise FrontierError("This model has no inefficiency to score.")
 
-    @cached_property
-    def mean_places(self) -> dict[int, int]:
-        """The place of each later input's elasticity, and that of its condition's mean."""
-        error_terms = self.distribution.error_terms[1:] if self.priced else ()
-        return {
-            j: self.slices[error_term.residual].start for j, error_term in enumerate(error_terms, 2)
-        }
+    def frontiers(self, params: Array) -> list[Component]:
+        """The frontiers over which elasticities, marginal effects and moments are averaged."""
+        raise FrontierError("This model has no frontier.")
 
-    def price_shift(self, reported: Array) -> Array:
-        """A condition's intercept is mu_j + log(a_1 / a_j). It exists where that log does not."""
-        shift = np.zeros((*np.shape(reported)[:-1], len(self.names)))
-        for j, place in self.mean_places.items():
-            shift[..., place] = np.log(np.abs(reported[..., 1] / reported[..., j]))
-        return shift
+    def derived(self, params: Array) -> dict[str, float]:
+        """Functions of the parameters that reports show."""
+        return {}
 
-    def rows(self, coefficients: Array) -> Rows:
-        return self._chain(coefficients)[0]
+    def profiled(self) -> list[str]:
+        """The parameters whose Wald intervals cover too rarely."""
+        return [name for name, each in self.parameters.by_name.items() if not each.testable]
 
-    def _chain(self, coefficients: Array) -> tuple[Rows, Chain]:
-        values, chain = {}, Chain(self.blocks, self.slices, self.layout, self.weights)
-        log_factor = 0.0
-        for key, block in self.blocks.items():
-            index, parameter = block.index(coefficients[self.slices[key]]), block.parameter
-            if key in (SCALING, TIME):
-                effect = self.time_effect if key == TIME else None
-                log, slope, bend = effect.log_factor(index) if effect else (index, 1.0, None)
-                log_factor = log_factor + log
-                chain.slopes.append((key, "sigma_u", slope))
-                if bend is not None:
-                    chain.bends.append((key, key, "sigma_u", bend))
-            elif parameter is not None and parameter.name == SCALE.name:
-                values[key] = np.exp(index)
-                chain.slopes.append((key, key, 1.0))
-            elif parameter is not None and parameter.in_units:
-                inverse = 1 / values["sigma_u"]
-                values[key] = ratio = index * inverse
-                chain.slopes.extend([(key, key, inverse), ("sigma_u", key, -ratio)])
-                chain.bends.extend(
-                    [("sigma_u", key, key, -inverse), ("sigma_u", "sigma_u", key, ratio)]
-                )
-            else:
-                values[key], slope = block.link.value(index), block.link.slope(index)
-                if parameter is not None and block.varies:
-                    held = np.clip(values[key], *parameter.limits)
-                    values[key], slope = held, np.where(held == values[key], slope, 0.0)
-                chain.slopes.append((key, key, slope))
-        if np.ndim(log_factor):
-            values["sigma_u"] = values["sigma_u"] * np.exp(log_factor)
-        return Rows(values, self.starts), chain
+    def hypotheses(self) -> dict[str, tuple[Feature, ...]]:
+        """The tests that a summary shows, each with the features that its null lacks."""
+        return {}
 
-    def _evaluate(
-        self, coefficients: Array, rule: Rule, derivatives: bool
-    ) -> tuple[Evaluation, Chain]:
-        rows, chain = self._chain(coefficients)
-        if self.is_closed(rule):
-            found = ClosedForm(self.distribution, rows).evaluate(derivatives)
-        else:
-            rule = replace(rule, unit=self.unit) if isinstance(rule, Laguerre) else rule
-            found = convolve(self.distribution, rows, rule, derivatives)
-        found.log = found.log + self._log_jacobian(coefficients)[0] if self.priced else found.log
-        return found, chain
+    def describe(self) -> Description:
+        return Description(type(self).__name__)
 
-    def _log_jacobian(self, coefficients: Array) -> tuple[Array, Array]:
-        """The log of the returns to scale, which turn errors into inputs, and its slope."""
-        frontier, part = self.blocks["e"], self.slices["e"]
-        returns, slope = frontier.report(coefficients[part])[1:].sum(), np.zeros(len(coefficients))
-        slope[part] = frontier.report_slope(coefficients[part])[1:].sum(axis=0) / returns
-        return np.log(abs(returns)), slope
+    def tables(self, params: Array, robust: bool) -> dict[str, pd.DataFrame]:
+        """Further tables for the summary, by heading."""
+        return {}
 
-    def _scores(self, coefficients: Array, found: Evaluation, chain: Chain) -> Array:
-        scores = chain.scores(found.first)
-        return scores + self._log_jacobian(coefficients)[1][:, None] if self.priced else scores
-
-    @cached_property
-    def _log_unit(self) -> float:
-        return float(
-            sum(
-                np.log(self.blocks[error_term.residual].unit)
-                for error_term in self.distribution.error_terms
-            )
-        )
-
-    def unit_logs(self, coefficients: Array, rule: Rule) -> Array:
-        """Each row's or firm's log-likelihood, unweighted."""
-        logs = [part._evaluate(coefficients, rule, False)[0].log for part in self._parts(rule)]
-        return np.concatenate(logs) - self._log_unit * self.layout.sizes
-
-    def llf(self, coefficients: Array, rule: Rule) -> float:
-        logs = self.unit_logs(coefficients, rule)
-        return float(logs.sum() if self.weights is None else self.weights @ logs)
-
-    @cached_property
-    def _weighted_rows(self) -> float:
-        layout = self.layout
-        return layout.count if self.weights is None else float(np.sum(self.weights * layout.sizes))
-
-    def scores(self, coefficients: Array, rule: Rule) -> Array:
-        """The gradient of each unit's log-likelihood, (coefficients, units), unweighted."""
-        parts = ((part, *part._evaluate(coefficients, rule, True)) for part in self._parts(rule))
-        return np.hstack([part._scores(coefficients, found, chain) for part, found, chain in parts])
-
-    def slope(self, coefficients: Array, rule: Rule, curvature: bool) -> Derivatives:
-        """The log-likelihood, its gradient, and the curvature or the scores' outer product."""
-        size, exact = len(coefficients), self.is_closed(rule)
-        total = Derivatives(
-            -self._log_unit * self._weighted_rows,
-            np.zeros(size),
-            np.zeros((size, size)) if exact or curvature else None,
-            exact,
-        )
-        for part in self._parts(rule):
-            found, chain = part._evaluate(coefficients, rule, True)
-            total.value += float(chain.weigh(found.log).sum())
-            total.gradient += chain.gradient(found.first)
-            if exact:
-                total.curvature -= chain.hessian(found)
-            elif curvature:
-                scores = part._scores(coefficients, found, chain)
-                total.curvature += chain.weigh(scores) @ scores.T
-        if self.priced:
-            total.gradient += self._weighted_rows * self._log_jacobian(coefficients)[1]
-        return total
-
-    def _parts(self, rule: Rule) -> list["Model"]:
-        """The integral works in chunks of its own. The closed form needs them here."""
-        return self._chunks if self.layout.count > 1.5 * _CHUNK and self.is_closed(rule) else [self]
-
-    @cached_property
-    def _chunks(self) -> list["Model"]:
-        layout = self.layout
-        count = min(layout.units, round(layout.count / _CHUNK))
-        ends = np.linspace(0, layout.units, count + 1).astype(int).tolist()
-        return [self.take(slice(start, end)) for start, end in pairwise(ends)]
-
-    def take(self, units: Array, weights: Array = 1.0) -> "Model":
-        """The same coefficients' model for some of the rows or firms, with further weights."""
-        rows, starts = (
-            (units, None)
-            if self.starts is None
-            else self.layout.positions(np.arange(len(self.starts))[units])
-        )
-        if self.weights is not None:
-            weights = weights * self.weights[units]
-        blocks = {key: block.take(rows) for key, block in self.blocks.items()}
-        return replace(
-            self, blocks=blocks, starts=starts, weights=weights if np.ndim(weights) else None
-        )
-
-    def with_law(self, distribution: ErrorDistribution) -> "Model":
-        """This model under a distribution that has only some of its parameters."""
-        dropped = self.distribution.parameters.keys() - distribution.parameters.keys()
-        return replace(
-            self,
-            distribution=distribution,
-            blocks={k: each for k, each in self.blocks.items() if k not in dropped},
-        )
-
-    def without(self, keys: set[str]) -> "Model":
-        """This model without these blocks' determinants, scaling or time effect."""
-        ones = np.ones((1, self.layout.count))
-        blocks = {
-            key: plain_block(key, block.parameter, block.unit, ones)
-            if key in keys and block.parameter
-            else block
-            for key, block in self.blocks.items()
-            if key not in keys or block.parameter
-        }
-        return replace(
-            self, blocks=blocks, time_effect=self.time_effect if TIME in blocks else None
-        )
+    def notes(self, params: Array, robust: bool) -> Iterator[str]:
+        """What the user must know about these estimates and the data."""
+        return iter(())

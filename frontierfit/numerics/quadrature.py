@@ -7,7 +7,7 @@ Where an integrand has kinks, (0, 1) is cut there and each piece gets a normal s
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Generic, Protocol, TypeVar
 
@@ -38,12 +38,6 @@ class Precision:
     depth: float
     nodes: int
     most_nodes: int
-    #: The grids that last served, by the number of integrals. None if nothing is remembered.
-    memory: dict[int, "_Windows"] | None = field(default=None, compare=False, repr=False)
-
-    def remembering(self) -> "Precision":
-        """This rule for a run of similar integrands: each starts from the grids of the last."""
-        return replace(self, memory={})
 
 
 #: For exploring, for the last climb, for scores row by row, and for reported likelihoods.
@@ -85,6 +79,14 @@ class Grid:
         edge = np.full((len(scores), 1), np.inf)
         ends = np.hstack([-edge, np.sort(scores, axis=1), edge])
         return replace(self, ends=Probability.from_score(ends[..., None]))
+
+    def narrowed_to(self, peaks: Array) -> "Grid":
+        """This window, except for the integrals whose peak would fill less than half of it."""
+        low, high = np.maximum(peaks[:, :1, None], self.low), peaks[:, 1:, None]
+        narrow = (low < high) & (high - low < (self.high - self.low) / 2)
+        if not narrow.any():
+            return self
+        return Grid(np.where(narrow, low, self.low), np.where(narrow, high, self.high), self.size)
 
     def take(self, which: Array) -> "Grid":
         low, high = (x if len(x) == 1 else x[which] for x in (self.low, self.high))
@@ -156,6 +158,14 @@ class _Windows:
         if grid.pieces == self.low.shape[1]:
             self.low[which], self.high[which], self.sizes[which] = grid.low, grid.high, grid.size
 
+    def can_replace(self, first: Grid) -> bool:
+        """Whether every integral has a window, and none has been left behind by a narrow peak."""
+        if self.low.shape[1] != first.pieces or not self.sizes.all():
+            return False
+        return len(first.low) == 1 or bool(
+            np.all((self.low < first.high) & (self.high > first.low))
+        )
+
     def grids(self, first: Grid) -> list[tuple[Array, Grid]]:
         """The integrals in at most two groups, so that a few hard ones do not slow the rest."""
         grid = Grid(self.low.copy(), self.high.copy(), int(self.sizes.max()), first.ends)
@@ -164,6 +174,11 @@ class _Windows:
             return [(np.arange(len(self.sizes)), grid)]
         easy, hard = np.flatnonzero(self.sizes <= usual), np.flatnonzero(self.sizes > usual)
         return [(easy, replace(grid.take(easy), size=int(usual))), (hard, grid.take(hard))]
+
+
+#: The grids that last served, by the number of integrals. Whoever works out a run of similar
+#: integrands owns one, so that each starts from the grids of the one before.
+Grids = dict[int, _Windows]
 
 
 def _usual(sizes: Array) -> float:
@@ -179,25 +194,30 @@ def integrate(
     cuts: Callable[[Array], Array] | None = None,
     kinked: bool = False,
     cost: float = 1.0,
+    peaks: Array | None = None,
+    grids: Grids | None = None,
 ) -> Iterator[Batch[V]]:
     """Work out `count` integrals. `integrand(which, a)` evaluates those numbered `which`.
 
     `cuts(which)` gives the normal scores at which they may bend sharply. These are used from the
     start if `kinked`, and otherwise for integrals that prove hard. `cost` is the number of values
-    that the integrand holds for each node.
+    that the integrand holds for each node. `peaks`, (count, 2), are the scores between which each
+    has a peak that may be too narrow for the first scan to see.
     """
     reach = np.full((1, 1, 1), np.sqrt(2 * precision.depth) + 0.2)
     size = int(np.clip(_SMALL / (2 * count * cost), precision.nodes, 2 * precision.nodes))
     scan = Grid(-reach, reach + 0.8, size)
-    memory = {} if precision.memory is None else precision.memory
-    windows = memory.get(count)
-    kinked = kinked or (windows is not None and windows.needs_cuts)
-    first = scan.cut_at(cuts(np.arange(count))) if kinked and cuts else scan
-    if windows is not None and windows.low.shape[1] == first.pieces and windows.sizes.all():
+    grids = {} if grids is None else grids
+    windows = grids.get(count)
+    if cuts and (kinked or (windows is not None and windows.needs_cuts)):
+        first = scan.cut_at(cuts(np.arange(count)))
+    else:
+        first = scan if peaks is None else scan.narrowed_to(peaks)
+    if windows is not None and windows.can_replace(first):
         pending = [(which, grid, 0) for which, grid in windows.grids(first)]
     else:
         pending = [(np.arange(count), first, 0)]
-        windows = memory[count] = _Windows(count, first.pieces)
+        windows = grids[count] = _Windows(count, first.pieces)
     while pending:
         which, grid, rounds = pending.pop()
         work = cost * grid.pieces * grid.size
@@ -212,7 +232,8 @@ def integrate(
         shares = batch.shares.reshape(len(which), grid.pieces, grid.size)
         log_terms = (batch.values.log + log_weights).reshape(shares.shape)
         ripple, unsettled = _inspect(shares, precision)
-        unsettled |= _rising(log_terms).any(axis=(1, 2))
+        rising = _rising(log_terms, batch.values.log.reshape(shares.shape), precision)
+        unsettled |= rising.any(axis=(1, 2))
         if grid.size < precision.most_nodes:
             unsettled |= ripple > precision.ripple
         failures = np.count_nonzero(unsettled) if rounds < _MOST_ROUNDS else 0
@@ -224,7 +245,8 @@ def integrate(
                 continue
         else:
             unsettled = slice(None)
-        grid = _refine(grid.take(unsettled), log_terms[unsettled], ripple[unsettled], precision)
+        found = log_terms[unsettled], ripple[unsettled], rising[unsettled]
+        grid = _refine(grid.take(unsettled), *found, precision)
         which = which[unsettled]
         if cuts and grid.ends is None and grid.size > _MOST_UNCUT:
             grid = scan.cut_at(cuts(which))
@@ -247,13 +269,21 @@ def _inspect(shares: Array, precision: Precision) -> tuple[Array, Array]:
     return ripple, edge > np.exp(2.5 - precision.depth)
 
 
-def _rising(log_terms: Array) -> Array:
-    """Whether each window's two ends rise outwards, as towards a peak that lies beyond them."""
+def _rising(log_terms: Array, log_values: Array, precision: Precision) -> Array:
+    """Whether each window's two ends rise outwards, towards a peak that could matter."""
     last = log_terms.shape[2] - 1
-    return log_terms[..., ::last] > log_terms[..., 1 :: last - 2] + 0.1
+    rising = log_terms[..., ::last] > log_terms[..., 1 :: last - 2] + 0.1
+    if not rising.any():
+        return rising
+    # Further out the weights only fall, and a standardised density is never much above 1.
+    ceiling = np.fmax(np.fmax.reduce(log_values, axis=(1, 2), keepdims=True), 0)
+    most = (log_terms - log_values)[..., ::last] + ceiling + 3
+    return rising & (most > np.fmax.reduce(log_terms, axis=(1, 2), keepdims=True) - precision.depth)
 
 
-def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -> Grid:
+def _refine(
+    grid: Grid, log_terms: Array, ripple: Array, rising: Array, precision: Precision
+) -> Grid:
     """The next grid: windows around the nodes that matter, and a spacing that should suffice."""
     log_terms = np.fmax(log_terms, -1e300)
     floor = log_terms.max(axis=(1, 2), keepdims=True) - precision.depth
@@ -265,7 +295,6 @@ def _refine(grid: Grid, log_terms: Array, ripple: Array, precision: Precision) -
         log_terms[..., 1:-1] + (before - after) / 8 > floor
     )
     last_node = grid.size - 1
-    rising = _rising(log_terms)
     matters[..., ::last_node] |= rising
     first = matters.argmax(axis=2)[..., None]
     last = last_node - matters[..., ::-1].argmax(axis=2)[..., None]
@@ -298,10 +327,13 @@ def integrate_across(
     precision: Precision,
     kinks: Callable[[Array], Array],
     cost: float,
+    peaks: Array | None,
+    grids: Grids | None,
 ) -> Iterator[Batch[V]]:
     """`integrate` for many kinks: find each window, then use Gauss's rule from kink to kink."""
     x, weights = _legendre(round(precision.depth / 6))
-    for located in integrate(integrand, count, replace(precision, ripple=ROUGH.ripple), cost=cost):
+    rough = replace(precision, ripple=ROUGH.ripple)
+    for located in integrate(integrand, count, rough, cost=cost, peaks=peaks, grids=grids):
         grid, which = located.grid, located.which
         assert grid is not None
         even = (grid.low + grid.spacing * np.arange(grid.size))[:, 0] + np.zeros((len(which), 1))

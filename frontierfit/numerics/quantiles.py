@@ -1,10 +1,13 @@
-"""Quantiles of a distribution that is known on the nodes of an integral."""
+"""Quantiles of a distribution that is known on the nodes of an integral, and of a mixture."""
 
 import numpy as np
+from scipy import special
 
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import Batch, V
 from frontierfit.parameters import Array
+
+_BISECTIONS = 14
 
 
 def quantiles(batch: Batch[V], levels: Array) -> Probability:
@@ -42,3 +45,30 @@ def quantiles(batch: Batch[V], levels: Array) -> Probability:
     piece, place = np.divmod(cell, points)
     a, _ = grid.locate(grid.low + grid.spacing * ((place + part) / finer)[:, None, :])
     return a[rows, piece, np.arange(len(levels))]
+
+
+def mixture_quantiles(known: Array, scores: Array, weights: Array, levels: Array) -> Array:
+    """Each row's quantiles, (rows, levels), of a mixture with `weights`, (parts, rows or 1).
+
+    `known`, (parts, rows, scores), holds each part's quantiles at evenly spaced normal `scores`.
+    """
+    last, flat = len(scores) - 2, known.ravel()
+    first_cells = len(scores) * np.arange(known[..., 0].size).reshape(known.shape[:2])
+
+    def cdf(x: Array) -> Array:
+        cell = np.count_nonzero(known[..., 1:-1] < x[:, None], axis=2)
+        left, right = flat[first_cells + cell], flat[first_cells + cell + 1]
+        place = cell + (x - left) / np.maximum(right - left, 1e-300)
+        return np.sum(weights * special.ndtr(scores[0] + np.ptp(scores) / (last + 1) * place), 0)
+
+    found = []
+    for level in levels:
+        # The mixture's quantile lies between those of its parts.
+        cell = int(np.clip(np.searchsorted(scores, special.ndtri(level)) - 1, 0, last))
+        low, high = known[..., cell].min(axis=0), known[..., cell + 1].max(axis=0)
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            below = cdf(middle) < level
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        found.append((low + high) / 2)
+    return np.transpose(found)

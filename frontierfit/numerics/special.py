@@ -29,21 +29,25 @@ def normal_logpdf(x: Array) -> Array:
     return -0.5 * x * x - LOG_SQRT_2PI
 
 
-def log_mills(r: Array) -> Array:
-    """log(Φ(r) / φ(r)), which is the log of the integral of exp(r t - t²/2) over t > 0."""
+def log_mass(r: Array) -> Array:
+    """The log of the integral over t > 0 of exp(r t - t²/2), divided by that function's peak."""
     r = np.asarray(r, dtype=float)
-    found = np.asarray(np.log(special.ndtr(r)) - normal_logpdf(r))
-    if r.min(initial=0) < -6:  # the difference cancels here; erfcx does not, but costs double
+    found = np.asarray(np.log(special.ndtr(r)) + (0.5 * np.minimum(r, 0) ** 2 + LOG_SQRT_2PI))
+    if r.min(initial=0) < -6:  # the sum cancels here; erfcx does not, but costs double
         far = r < -6
         found[far] = np.log(math.sqrt(math.pi / 2) * special.erfcx(r[far] * -math.sqrt(0.5)))
     return found
 
 
-def truncated_moments(r: Array, log_mass: Array) -> tuple[Array, Array, Array, Array]:
-    """Mean, and the central moments 2, 3 and 4, of N(r, 1) cut at 0. `log_mass` is log_mills(r)."""
+def truncated_moments(r: Array, log: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """Of N(r, 1) cut at 0: the mean less the mode, the mean, and the central moments 2, 3 and 4.
+
+    `log` is `log_mass(r)`.
+    """
     r = np.atleast_1d(r)
-    hazard = np.exp(-log_mass)
-    mean = r + hazard
+    mode = np.maximum(r, 0)
+    hazard = np.exp(-0.5 * mode * mode - log)
+    excess, mean = hazard + (r - mode), hazard + r
     variance = 1 - hazard * mean
     third = hazard * (mean * mean - variance)
     fourth = 3 * variance - hazard * (mean * mean * mean + third)
@@ -54,8 +58,8 @@ def truncated_moments(r: Array, log_mass: Array) -> tuple[Array, Array, Array, A
         for order in range(20, 0, -1):
             ratios.append(order / (depth + ratios[-1]))
         first, second, cubic, quartic = np.cumprod(ratios[:-5:-1], axis=0)
-        mean[far] = first
+        excess[far] = mean[far] = first
         variance[far] = second - first**2
         third[far] = cubic - 3 * first * second + 2 * first**3
         fourth[far] = quartic - 4 * first * cubic + 6 * first**2 * second - 3 * first**4
-    return mean, variance, third, fourth
+    return excess, mean, variance, third, fourth

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from frontierfit.reports.coefficients import marked_coefficients, shown_derived
-from frontierfit.results.analysis import Analysis
+from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.inference.likelihood_ratio import test_without
+from frontierfit.reports.coefficients import marked_coefficients, sections, shown_derived
 
 _HEADINGS = {
     "estimate": "Estimate",
@@ -40,56 +42,27 @@ class Summary(str):
         return self.markup
 
 
-def describe(result: Analysis) -> str:
-    """The families, in a few words."""
-    distribution = result.estimate.model.distribution
-    words = [
-        f"{distribution.inefficiency.name} inefficiency",
-        f"{distribution.noise.marginal.name} noise",
-    ]
-    copulas = " and ".join(
-        dict.fromkeys(
-            error_term.copula.name
-            for error_term in distribution.error_terms[len(distribution.error_terms) > 1 :]
-        )
+def _facts(estimate: Estimate) -> dict[str, str]:
+    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
+    dropped, clusters = (
+        len(sample.index) - sample.groups.count,
+        sample.clusters_under(estimate.robust),
     )
-    words.append(f"{copulas} copula")
-    if len(distribution.error_terms) > 1:
-        words += [
-            f"{distribution.error_terms[1].marginal.name} equation errors",
-            f"{distribution.structure.name} structure",
-        ]
-    return ", ".join(words + ["correlated noise"] * distribution.correlated_noise)
-
-
-def _facts(result: Analysis) -> dict[str, str]:
-    estimate = result.estimate
-    design, model, specification = estimate.design, estimate.model, estimate.design.specification
-    dropped = len(design.index) - result.nobs
-    facts = {"Formula": specification.formula, "Errors": describe(result)}
-    sides = {**specification.determinants, "scaling": specification.scaling}
-    if shown := [f"{name} ~ {side.lstrip('~ ')}" for name, side in sides.items() if side]:
-        facts["Determinants"] = "; ".join(shown)
-    if specification.prices or specification.equations:
-        facts["Prices" if specification.prices else "Equations"] = ", ".join(
-            specification.prices or specification.equations or ()
-        )
-    facts["Observations"] = f"{result.nobs}" + (
-        f" ({dropped} dropped for missing values)" if dropped else ""
-    )
-    if model.starts is not None:
-        effect = estimate.estimator.choices.time_effect or "no"
-        facts["Panel"] = f"{len(model.starts)} firms, {effect} time effect"
-    facts["Covariance"] = (
-        result.vcov if design.cluster is None else f"robust, in {design.cluster.max() + 1} clusters"
-    )
-    if design.weights is not None:
-        facts["Weights"] = "rescaled to mean 1"
-    return facts | {
-        "Log-likelihood": f"{result.llf:.4f}   AIC: {result.aic:.2f}   BIC: {result.bic:.2f}",
-        "Mean efficiency": f"{result.mean_efficiency:.4f}",
-        "Status": result.status,
+    efficiency = mean_efficiency(model, estimate.params)
+    facts = {
+        "Formula": about.formula,
+        "Errors": about.phrase,
+        **about.facts,
+        "Observations": f"{sample.groups.count}"
+        + (f" ({dropped} dropped for missing values)" if dropped else ""),
+        "Covariance": estimate.vcov
+        + ("" if clusters is None else f", in {clusters.max() + 1} clusters"),
+        "Weights": "" if sample.weights is None else "rescaled to mean 1",
+        "Log-likelihood": f"{estimate.llf:.4f}   AIC: {estimate.aic:.2f}   BIC: {estimate.bic:.2f}",
+        "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.4f}",
+        "Status": estimate.status,
     }
+    return {name: text for name, text in facts.items() if text}
 
 
 def _number(value: float) -> str:
@@ -116,16 +89,31 @@ def _formatted(table: pd.DataFrame) -> pd.DataFrame:
     return text.rename(index=_printable, columns=_HEADINGS).rename_axis(None)
 
 
-def _sections(result: Analysis) -> dict[str, pd.DataFrame]:
-    coefficients, terms = marked_coefficients(result), len(result.coef)
-    sections = {
-        "Frontier": _formatted(coefficients.iloc[:terms]),
-        "Errors": _formatted(coefficients.iloc[terms:]),
-        "Derived": _formatted(shown_derived(result).rename(index=_LABELS)),
-    }
-    if result.estimate.design.equations:
-        sections["First stage"] = result.first_stage().map("{:.4g}".format).rename_axis(None)
-    return sections
+def _laid_out(estimate: Estimate, table: pd.DataFrame) -> pd.DataFrame:
+    """A section as text. Groups, such as classes, stand side by side with one column each."""
+    text = _formatted(table)
+    groups, labels = zip(*map(estimate.model.parameters.split, text.index), strict=True)
+    labels = tuple(_LABELS.get(label, label) for label in labels)
+    if not all(groups):
+        return text.set_axis(labels if not any(groups) else text.index)
+    errors = text["Std. Error"].str.replace(r"^([^(].*)", r"(\1)", regex=True)
+    stars = text.get("", pd.Series("", text.index))
+    cells = (
+        text["Estimate"] + " " + errors.str.ljust(errors.str.len().max()) + " " + stars.str.ljust(3)
+    )
+    by_group = cells.set_axis(pd.MultiIndex.from_arrays([labels, groups])).unstack(fill_value="")
+    return by_group.loc[list(dict.fromkeys(labels)), list(dict.fromkeys(groups))]
+
+
+def _sections(estimate: Estimate) -> dict[str, pd.DataFrame]:
+    tables = dict(
+        list(marked_coefficients(estimate).groupby(np.array(sections(estimate)), sort=False))
+    )
+    tables["Derived"] = shown_derived(estimate)
+    found = {heading: _laid_out(estimate, each) for heading, each in tables.items() if len(each)}
+    for heading, table in estimate.model.tables(estimate.params, estimate.robust).items():
+        found[heading] = table.map("{:.4g}".format).rename_axis(None)
+    return found
 
 
 def _as_text(
@@ -156,19 +144,21 @@ def _as_html(
     title: str, facts: dict[str, str], sections: dict[str, pd.DataFrame], closing: list[str]
 ) -> str:
     listed = "<br>".join(f"<b>{name}:</b> {html.escape(text)}" for name, text in facts.items())
-    parts = [f"<h3>{title}</h3>", f"<p>{listed}</p>"]
+    parts = [f"<h3>{html.escape(title)}</h3>", f"<p>{listed}</p>"]
     parts += [f"<h4>{heading}</h4>{table.to_html(border=0)}" for heading, table in sections.items()]
     parts += [f"<p>{html.escape(paragraph)}</p>" for paragraph in (_CODES, *closing)]
     # These classes stop MathJax from reading a name with dollar signs as a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def summary(result: Analysis, tests: Sequence[object] = ()) -> Summary:
-    distribution = result.estimate.model.distribution
-    kind = "cost" if distribution.cost else "production"
-    title = f"Stochastic {kind} {'system' if len(distribution.error_terms) > 1 else 'frontier'}"
-    closing = [*map(str, tests), *(f"Note: {note}" for note in result.notes)]
-    content = title, _facts(result), _sections(result), closing
+def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
+    model = estimate.model
+    tests = [
+        str(test_without(estimate, name, features, method="asymptotic"))
+        for name, features in ({} if model.improper else model.hypotheses()).items()
+    ]
+    closing = [*tests, *(f"Note: {note}" for note in notes)]
+    content = model.describe().title, _facts(estimate), _sections(estimate), closing
     made = Summary(_as_text(*content))
     made.markup = _as_html(*content)
     return made

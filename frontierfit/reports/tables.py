@@ -1,18 +1,21 @@
 """Fits side by side, for a paper. maketables writes the LaTeX, Word or HTML."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from frontierfit.errors import FrontierError
-from frontierfit.inference.comparison import labelled
-from frontierfit.reports.coefficients import marked_coefficients
+from frontierfit.analysis.notes import on_status
+from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.errors import FrontierError, choice
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.inference.fitted import Several, labelled
+from frontierfit.numerics.special import quiet
+from frontierfit.reports.coefficients import marked_coefficients, sections
 from frontierfit.reports.extras import require
-from frontierfit.results.analysis import Analysis
-from frontierfit.results.estimates import choice
 
 #: Each format's name in maketables, which is also its suffix.
 _TYPES = {"latex": "tex", "docx": "docx", "html": "html"}
@@ -33,8 +36,9 @@ _LATEX = str.maketrans(
 )
 
 
+@quiet
 def table(
-    results: Mapping[str, Analysis] | Sequence[Analysis] | Analysis,
+    results: Several,
     format: str | None = None,
     path: str | Path | None = None,
     *,
@@ -44,7 +48,7 @@ def table(
     caption: str | None = None,
     label: str | None = None,
 ) -> Any:
-    r"""A table of estimates with one column for each fit. It needs the extra `tables`.
+    r"""A table of estimates with one column for each fit, or class. It needs the extra `tables`.
 
     Parameters
     ----------
@@ -77,18 +81,18 @@ def table(
     named, labels = labelled(results), labels or {}
     # maketables escapes HTML and Word, but not LaTeX.
     text: Callable[[object], str] = _latex_text if format == "latex" else str
-    cells = _cells(list(named.values()), digits, stars)
+    cells = _cells(named, digits, stars)
     for name in labels:
         choice("row", name, cells.index.get_level_values(1))
     cells = cells.rename(index=lambda name: text(labels.get(name, name)), level=1)
-    cells.columns = pd.Index([text(heading) for heading in named])
+    cells.columns = cells.columns.map(text)
 
     # Its ETable would rewrite names such as `a:b`, so it is given the cells as they are.
     made = (
         require("maketables", "tables")
         .MTable(
             cells.map(_latex_figures) if format == "latex" else cells,
-            notes=text(_notes(list(named.values()), stars)),
+            notes=text(_notes(named, stars)),
             caption=None if caption is None else text(caption),
             tab_label=label,
             rgroup_display=False,
@@ -112,21 +116,29 @@ def _latex_figures(cell: str) -> str:
     return re.sub(r"\*+", r"$^{\g<0>}$", re.sub("^-", "$-$", cell))
 
 
-def _cells(results: list[Analysis], digits: int, stars: bool) -> pd.DataFrame:
-    """The frontier's terms, the errors' parameters and the figures of fit, each a group of rows."""
-    columns = []
-    for result in results:
-        column = {
-            ("frontier" if place < len(result.coef) else "errors", name): _cell(row, digits, stars)
-            for place, (name, row) in enumerate(marked_coefficients(result).iterrows())
+def _cells(named: dict[str, Estimate], digits: int, stars: bool) -> pd.DataFrame:
+    """The rows in sections, the figures of fit last. What a fit has once is in its first column."""
+    columns: dict[str, dict[tuple[str, str], str]] = {}
+    for heading, estimate in named.items():
+        table = estimate.model.parameters
+        own = {
+            group: columns.setdefault(f"{heading} {group}".strip(), {})
+            for group in table.groups or [""]
         }
-        columns.append(column | {("fit", name): each for name, each in _fit(result).items()})
-    keys = dict.fromkeys(key for column in columns for key in column)
-    rows = sorted(keys, key=lambda key: ("frontier", "errors", "fit").index(key[0]))
-    return pd.DataFrame(
-        [[column.get(row, "") for column in columns] for row in rows],
-        pd.MultiIndex.from_tuples(rows),
-    )
+        first = next(iter(own.values()))
+        rows = marked_coefficients(estimate).iterrows()
+        for section, (name, row) in zip(sections(estimate), rows, strict=True):
+            group, label = table.split(name)
+            own.get(group, first)[section, label] = _cell(row, digits, stars)
+        for extra in estimate.model.tables(estimate.params, estimate.robust).values():
+            for (label, group), value in extra.filter(table.groups).stack().items():
+                own[group]["groups", label.capitalize()] = f"{value:.{digits}g}"
+        first.update({("fit", name): each for name, each in _fit(estimate).items()})
+    keys = list(dict.fromkeys(key for column in columns.values() for key in column))
+    order = sorted(dict.fromkeys(section for section, _ in keys), key=lambda each: each == "fit")
+    keys.sort(key=lambda key: order.index(key[0]))
+    cells = {heading: [each.get(key, "") for key in keys] for heading, each in columns.items()}
+    return pd.DataFrame(cells, pd.MultiIndex.from_tuples(keys))
 
 
 def _cell(row: pd.Series, digits: int, stars: bool) -> str:
@@ -141,22 +153,26 @@ def _cell(row: pd.Series, digits: int, stars: bool) -> str:
     return f"{number(row['estimate'])}{'*' * count}\n({number(row['std_error'])})"
 
 
-def _fit(result: Analysis) -> dict[str, str]:
-    flag = "" if result.estimate.model.distribution.structure.proper else " (a)"
+def _fit(estimate: Estimate) -> dict[str, str]:
+    flag = " (a)" if estimate.model.improper else ""
+    efficiency = mean_efficiency(estimate.model, estimate.params)
     return {
-        "N": f"{result.nobs:,}",
-        "Log-likelihood": f"{result.llf:.2f}{flag}",
-        "AIC": f"{result.aic:.2f}{flag}",
-        "Mean efficiency": f"{result.mean_efficiency:.3f}",
-        "Status": result.status,
+        "N": f"{estimate.model.sample.groups.count:,}",
+        "Log-likelihood": f"{estimate.llf:.2f}{flag}",
+        "AIC": f"{estimate.aic:.2f}{flag}",
+        "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.3f}",
+        "Status": estimate.status,
     }
 
 
-def _notes(results: list[Analysis], stars: bool) -> str:
+def _notes(named: dict[str, Estimate], stars: bool) -> str:
     notes = "Standard errors in parentheses."
     if stars:
         notes += " " + ", ".join(f"{'*' * n} p < {level}" for n, level in enumerate(_STARS, 1))
         notes += ". The errors' scales, shapes and copula parameters are not starred."
-    if not all(each.estimate.model.distribution.structure.proper for each in results):
+    if any(each.model.improper for each in named.values()):
         notes += " (a) This is not a true likelihood, and cannot be ranked against the others."
+    for heading, estimate in named.items():
+        if said := " ".join(on_status(estimate)):
+            notes += f" {heading}: {said}"
     return notes

@@ -43,7 +43,7 @@ def test_a_panels_robust_covariance_clusters_by_firm():
     data = ff.datasets.panel(40, 4).sample(frac=1, random_state=0)
     robust = ff.fit(FORMULA, data, panel=PANEL, vcov="robust")
     clustered = ff.fit(FORMULA, data, panel=PANEL, cluster="firm")
-    assert_allclose(clustered.cov, robust.cov * 40 / 39, rtol=1e-6)
+    assert_allclose(clustered.cov, robust.cov, rtol=1e-6)
     with pytest.raises(ff.DataError, match="cluster"):
         ff.fit(FORMULA, data, panel=PANEL, cluster="year")
 

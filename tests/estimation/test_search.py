@@ -54,7 +54,7 @@ def test_a_ridge_without_an_end_still_gives_its_estimate(states):
     result = ff.fit(f"{STATES} | factor(region)", states)
     assert result.llf > 894.27  # where frontier stops
     assert result.status == "flat"
-    assert "relevel" in result.notes[0]
+    assert "relevel" in result.notes[1]
 
 
 def test_determinants_that_only_shift_the_frontier_are_not_called_no_inefficiency(states):

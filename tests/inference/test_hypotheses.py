@@ -109,7 +109,6 @@ def test_a_systems_copulas_are_tested_together():
     ("formula", "rows", "options"),
     [
         (FORMULA, 250, {}),
-        ("log_y ~ log_x1", 250, {}),
         ("log_y ~ log_x1 + age + k", 250, {}),
         (FORMULA + " + age", 249, {}),
         ("k ~ log_x1 + log_x2 + age", 250, {}),

@@ -17,6 +17,7 @@ SHAPES = [
     {"scaling": "~ distance"},
     {"panel": PANEL, "time_effect": "kumbhakar", "determinants": {"sigma_u": "~ distance"}},
     {"panel": PANEL, "time_effect": "decay"},
+    {"panel": PANEL, "time_effect": "transient", "weights": "firm"},
 ]
 
 
@@ -48,14 +49,17 @@ def test_gradient_and_hessian_equal_differences(copula, options):
     model = ff.fit(
         FORMULA, data, inefficiency="truncnormal", copula=copula, fixed=held, **options
     ).estimate.model
-    point = np.random.default_rng(0).uniform(-0.3, 0.3, len(model.names))
+    point = np.random.default_rng(0).uniform(-0.3, 0.3, len(model.parameters.names))
+
+    def gradient(x):
+        return model.evaluator(EXACT)(x).gradient(model.sample.weights)
+
     with np.errstate(all="ignore"):
-        slope = model.slope(point, EXACT, True)
-        gradient = textbook.jacobian(lambda x: model.llf(x, EXACT), point, 1e-4)
-        assert_allclose(slope.gradient, gradient, rtol=1e-4, atol=1e-4)
-        if slope.exact:
-            hessian = textbook.jacobian(lambda x: model.slope(x, EXACT, True).gradient, point, 1e-5)
-            assert_allclose(-slope.curvature, hessian, rtol=1e-5, atol=1e-5)
+        differenced = textbook.jacobian(model.llf, point, 1e-4)
+        assert_allclose(gradient(point), differenced, rtol=1e-4, atol=1e-4)
+        if model.has_hessian:
+            hessian = model.evaluator(EXACT)(point).hessian(model.sample.weights)
+            assert_allclose(hessian, textbook.jacobian(gradient, point, 1e-5), rtol=1e-5, atol=1e-5)
 
 
 def frontier_with(errors):

@@ -8,7 +8,7 @@ from frontierfit.numerics.interpolation import tabulate
 from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.roots import golden_peak, solve_increasing
-from frontierfit.numerics.special import log_mills, truncated_moments
+from frontierfit.numerics.special import log_mass, truncated_moments
 
 
 @pytest.mark.parametrize("r", [-1e4, -30, -10.1, -9.9, -1, 0, 3, 25, 100])
@@ -17,6 +17,10 @@ def test_truncated_moments_keep_their_digits_in_both_tails(r):
         x = mp.mpf(r)
         mills = mp.ncdf(x) / mp.npdf(x)
         raw = [1, x + 1 / mills]
+        expected_log, excess = (
+            float(mp.log(mills) - max(x, 0) ** 2 / 2),
+            float(1 / mills + min(x, 0)),
+        )
         for k in (1, 2, 3):
             raw.append(x * raw[k] + k * raw[k - 1])
         central = [
@@ -25,10 +29,10 @@ def test_truncated_moments_keep_their_digits_in_both_tails(r):
         ]
     point = np.array([float(r)])
     with np.errstate(all="ignore"):  # as at every entry point
-        log_mass = log_mills(point)
-        found = np.ravel(truncated_moments(point, log_mass))
-    assert_allclose(log_mass, float(mp.log(mills)), rtol=1e-12)
-    assert_allclose(found, [float(raw[1]), *central], rtol=1e-6, atol=1e-60)
+        log = log_mass(point)
+        found = np.ravel(truncated_moments(point, log))
+    assert_allclose(log, expected_log, rtol=1e-12)
+    assert_allclose(found, [excess, float(raw[1]), *central], rtol=1e-6, atol=1e-60)
 
 
 @pytest.mark.parametrize("score", [-30.0, -6.0, 0.3, 9.0, 30.0])

@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from frontierfit.errors import FrontierError, unknown
+from frontierfit.errors import FrontierError, choice, unknown
+from frontierfit.estimation.estimate import Estimate
 from frontierfit.numerics.special import quiet
 from frontierfit.reports.extras import require
 from frontierfit.reports.plots import parameters, residuals, scores
 from frontierfit.reports.plots.style import Axes
-from frontierfit.results.analysis import Analysis
-from frontierfit.results.estimates import choice
 
 KINDS: dict[str, Callable[..., None]] = {
     "efficiency": scores.efficiency,
@@ -25,32 +24,32 @@ KINDS: dict[str, Callable[..., None]] = {
 
 
 @quiet
-def plot(result: Analysis, kind: str, ax: Axes | None = None, **options: Any) -> Axes:
+def plot(estimate: Estimate, kind: str, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw one kind of plot, on new axes unless some are given."""
     draw = KINDS[choice("kind of plot", kind, list(KINDS))]
     known = list(inspect.signature(draw).parameters)[2:]
     for option in options.keys() - known:
         raise FrontierError(unknown(f"option of the {kind} plot", option, known))
     if ax is not None:
-        draw(result, ax, **options)
+        draw(estimate, ax, **options)
         return ax
     pyplot = require("matplotlib.pyplot", "plot")
     figure, made = pyplot.subplots(figsize=(5, 3.6), layout="constrained")
     try:
-        draw(result, made, **options)
+        draw(estimate, made, **options)
     except BaseException:
         pyplot.close(figure)  # or a notebook would show empty axes below the error
         raise
     return made
 
 
-def overview(result: Analysis, figure: Any = None) -> Any:
+def overview(estimate: Estimate, figure: Any = None) -> Any:
     """Six plots: the scores above, and below them how well the model fits."""
     if figure is None:
         figure = require("matplotlib.pyplot", "plot").figure()
     figure.set(size_inches=(11, 6.4), layout_engine="constrained")
-    third = "joint" if result.estimate.design.panel is None else "time"
+    third = "time" if estimate.model.sample.is_panel else "joint"
     kinds = ("efficiency", "ranking", third, "residuals", "qq", "skewness")
     for kind, ax in zip(kinds, figure.subplots(2, 3).flat, strict=True):
-        plot(result, kind, ax)
+        plot(estimate, kind, ax)
     return figure

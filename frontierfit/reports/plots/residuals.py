@@ -1,34 +1,55 @@
 """Plots of the residuals against the composed error that was fitted."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
-from frontierfit.distributions.composed_error import ComposedError
+from frontierfit.distributions.composed_error import log_cdf
+from frontierfit.distributions.convolution import convolve
+from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.families.closed_form import Rows
+from frontierfit.numerics.quadrature import EXACT
 from frontierfit.parameters import Array
 from frontierfit.reports.plots import style
 from frontierfit.reports.plots.style import ACCENT, DARK, Axes
-from frontierfit.results.analysis import Analysis
-from frontierfit.results.scores import conditioning, rows_at
 
 _TYPICAL_ROWS = 40
 
 
-def residuals(result: Analysis, ax: Axes) -> None:
-    e = result.residuals.dropna().to_numpy()
+def _residuals(estimate: Estimate) -> tuple[Array, Array]:
+    """Each row's residual from each frontier, in order, and its weight."""
+    frontiers, weights = (
+        estimate.model.frontiers(estimate.params),
+        estimate.model.sample.row_weights,
+    )
+    e = np.concatenate([each.frontier.rows_at(each.params).values["e"] for each in frontiers])
+    shares = np.concatenate(
+        [each.posterior * (1 if weights is None else weights) for each in frontiers]
+    )
+    order = np.argsort(e)
+    order = order[shares[order] > 0.01 * shares.mean()]  # the rest would only stretch the axis
+    return e[order], shares[order] / shares[order].sum()
+
+
+def residuals(estimate: Estimate, ax: Axes) -> None:
+    e, weights = _residuals(estimate)
     grid = _grid(e, margin=0.05)
-    style.histogram(ax, e, density=True, label="Residuals")
-    ax.plot(grid, _fitted(result, "pdf", grid), color=DARK, linewidth=2, label="Fitted")
+    density = _fitted(estimate, lambda errors, rows: convolve(errors, rows, EXACT).log, grid)
+    style.histogram(ax, e, density=True, weights=weights, label="Residuals")
+    ax.plot(grid, density, color=DARK, linewidth=2, label="Fitted")
     style.finish(ax, "Residuals", "Residual", "Density")
 
 
-def qq(result: Analysis, ax: Axes) -> None:
-    e = np.sort(result.residuals.dropna().to_numpy())
+def qq(estimate: Estimate, ax: Axes) -> None:
+    e, weights = _residuals(estimate)
     # A large sample is thinned, least towards its extremes.
     ends = np.geomspace(1, len(e), 300).round().astype(int) - 1
     places = np.unique([*ends, *style.spread_out(len(e)), *(len(e) - 1 - ends)])
-    grid = _grid(e, margin=1.0)
-    scores = special.ndtri(_fitted(result, "cdf", grid).clip(1e-12, 1 - 1e-12))
-    expected = np.interp(special.ndtri((places + 0.5) / len(e)), scores, grid)
+    grid, below = _grid(e, margin=1.0), np.cumsum(weights) - weights / 2
+    scores = special.ndtri(_fitted(estimate, log_cdf, grid).clip(1e-12, 1 - 1e-12))
+    expected = np.interp(special.ndtri(below[places]), scores, grid)
     ax.plot(expected, e[places], "o", color=DARK, markersize=2.5)
     ax.plot(expected[[0, -1]], expected[[0, -1]], color=ACCENT, linewidth=1)
     style.finish(ax, "Q-Q plot", "Fitted quantile", "Residual")
@@ -41,23 +62,28 @@ def _grid(e: Array, margin: float) -> Array:
     return np.union1d(even, np.quantile(e, np.linspace(0, 1, 60)))
 
 
-def _fitted(result: Analysis, function: str, e: Array) -> Array:
-    """The "pdf" or "cdf" of e. Where the distribution varies by row, it is the mean over typical rows."""
-    natural = result.estimate.natural
-    distribution, rows = conditioning(
-        natural.distribution, rows_at(natural, result.estimate.params), "jlms"
-    )
-    values = np.array(
-        [np.broadcast_to(rows.values[name], rows.count) for name in distribution.parameters]
-    )
-    middles = ((np.arange(_TYPICAL_ROWS) + 0.5) / _TYPICAL_ROWS * rows.count).astype(int)
-    typical = values[:, np.lexsort(values[::-1])[middles]]
-    total = np.zeros(len(e))
-    for row, count in zip(*np.unique(typical.T, axis=0, return_counts=True), strict=True):
-        params = {
-            name: value * row[0] if parameter.in_units else value  # the first is sigma_u
-            for (name, parameter), value in zip(distribution.parameters.items(), row, strict=True)
-        }
-        families = distribution.noise.marginal, distribution.inefficiency, distribution.noise.copula
-        total += count * getattr(ComposedError(*families, distribution.cost, **params), function)(e)
+def _fitted(
+    estimate: Estimate, log_function: Callable[[ErrorDistribution, Rows], Array], e: Array
+) -> Array:
+    """The density or the cdf of e. Where it varies by row, it is the mean over typical rows."""
+    total, weights = np.zeros(len(e)), estimate.model.sample.row_weights
+    for part in estimate.model.frontiers(estimate.params):
+        distribution, rows = part.frontier.distribution.of_residual(
+            part.frontier.rows_at(part.params)
+        )
+        names, shares = (
+            list(distribution.parameters),
+            part.prior * (1 if weights is None else weights),
+        )
+        values = np.array([np.broadcast_to(rows.values[name], rows.count) for name in names])
+        order = np.lexsort(values[::-1])
+        middles = (np.arange(_TYPICAL_ROWS) + 0.5) / _TYPICAL_ROWS * shares.sum()
+        typical = values.T[order[np.searchsorted(np.cumsum(shares[order]), middles)]]
+        for row, count in zip(*np.unique(typical, axis=0, return_counts=True), strict=True):
+            at = Rows(dict(zip(names, row, strict=True)) | {"e": e})
+            total += (
+                estimate.model.sample.mean(part.prior)
+                * count
+                * np.exp(log_function(distribution, at))
+            )
     return total / _TYPICAL_ROWS

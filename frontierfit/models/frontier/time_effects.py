@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from frontierfit.numerics.special import softplus
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 
-def _same(index: Array) -> tuple[Array, Array, Array]:
+def _same(index: Array) -> tuple[Array, Numbers, Array | None]:
     return index, 1.0, None
 
 
-def _logistic(index: Array) -> tuple[Array, Array, Array]:
+def _logistic(index: Array) -> tuple[Array, Numbers, Array | None]:
     share = special.expit(index)
     return -softplus(index), -share, share * (share - 1)
 
@@ -27,9 +27,7 @@ class TimeEffect:
     #: Whether time counts from 1, rather than back from the last period.
     counts_up: bool = False
     #: log h and its two derivatives in the index. The second is None if it vanishes.
-    log_factor: Callable[[Array], tuple[Array, Array, Array]] = _same
-    #: Indices, in standard deviations of the first column, from which the search sets out.
-    starts: tuple[float, ...] = (0.0,)
+    log_factor: Callable[[Array], tuple[Array, Numbers, Array | None]] = _same
 
     def columns(self, time: Array, first: float, last: float) -> Array:
         powers = np.arange(1, len(self.names) + 1)
@@ -38,8 +36,10 @@ class TimeEffect:
         return -((time - last)[:, None] ** powers)
 
 
+#: The name for a u that is drawn afresh each period, and so has no path.
+TRANSIENT = "transient"
 TIME_EFFECTS = {
     "decay": TimeEffect(("eta",)),
     "quadratic": TimeEffect(("eta1", "eta2")),
-    "kumbhakar": TimeEffect(("eta1", "eta2"), True, _logistic, (0.0, -1.0, 0.5)),
+    "kumbhakar": TimeEffect(("eta1", "eta2"), True, _logistic),
 }

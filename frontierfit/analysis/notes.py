@@ -1,0 +1,102 @@
+"""The verdict on an estimate, in plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from frontierfit.analysis.influence import on_influence
+from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.ridges import RIVAL
+from frontierfit.estimation.tolerances import TIE
+from frontierfit.models.maximum import Maximum
+from frontierfit.parameters import Array
+
+#: A rival maximum tells another story if its mean efficiency differs by this much.
+_OTHER_STORY = 0.03
+
+
+def notes(estimate: Estimate) -> list[str]:
+    """All of them, those on the status first."""
+    of_model = estimate.model.notes(estimate.params, estimate.robust)
+    topics = on_status, advice, on_maxima, on_clusters, on_influence
+    return list(dict.fromkeys([*(note for each in topics for note in each(estimate)), *of_model]))
+
+
+def _listed(estimate: Estimate, mask: Array) -> str:
+    names = np.array(estimate.model.parameters.names)[mask].tolist()
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _where(found: Maximum) -> tuple[str, str]:
+    """What is degenerate there, and what to try."""
+    faults = found.degenerate
+    remedies = dict.fromkeys(each.remedy for each in faults)
+    return " and ".join(dict.fromkeys(each.what for each in faults)), " ".join(remedies)
+
+
+def on_status(estimate: Estimate) -> Iterator[str]:
+    """Why the status is not "interior"."""
+    best, plan, names = estimate.best, estimate.best.plan, estimate.model.parameters.names
+    yield from plan.explain(best)
+    if best.degenerate:
+        what, remedy = _where(best)
+        yield (
+            f"No regular maximum was reached. The estimate is a point where {what}. Its standard "
+            f"errors and scores should not be trusted. {remedy}"
+        )
+    against = [each for each in _higher(estimate) if plan.fallback(each) is not None]
+    if against and best.diagnosis.vanished:  # the estimate is the fallback
+        yield _on_higher(estimate, against[0])
+    flat = estimate.covariance.flat.copy()
+    if best.kind == "interior":  # parameters can also lack an effect because another is fixed
+        flat |= np.isin(names, np.array(plan.space.names)[best.diagnosis.unidentified])
+    if flat.any() and not best.degenerate:
+        yield (
+            f"The likelihood is flat in {_listed(estimate, flat)}: the data do not determine "
+            "them, and they get no standard errors."
+        )
+
+
+def advice(estimate: Estimate) -> Iterator[str]:
+    """What to try, if the status is not "interior"."""
+    flat = np.array(estimate.model.parameters.names)[estimate.covariance.flat].tolist()
+    return estimate.best.plan.advice(estimate.best, flat)
+
+
+def _higher(estimate: Estimate) -> list[Maximum]:
+    return [each for each in estimate.maxima if each.degenerate and each.llf > estimate.llf + TIE]
+
+
+def _on_higher(estimate: Estimate, limit: Maximum) -> str:
+    what, remedy = _where(limit)
+    return (
+        f"The likelihood is higher ({limit.llf:.2f} against {estimate.llf:.2f}) at a limit where "
+        f"{what}. That is no usable frontier, so it is not the estimate, and the data may not suit "
+        f"this model: see `maxima`. {remedy}"
+    )
+
+
+def on_maxima(estimate: Estimate) -> Iterator[str]:
+    best, *others = estimate.maxima
+    highest = {each.degenerate: each for each in reversed(_higher(estimate))}  # of each kind
+    for limit in sorted(highest.values(), key=lambda each: -each.llf)[:2]:
+        yield _on_higher(estimate, limit)
+    if close := [each for each in others if not each.degenerate and each.llf > best.llf - RIVAL]:
+        own, *scores = (mean_efficiency(estimate.model, each.params) for each in (best, *close))
+        rival, score = max(zip(close, scores, strict=True), key=lambda pair: abs(pair[1] - own))
+        if abs(score - own) > _OTHER_STORY:
+            yield (
+                f"A rival maximum only {best.llf - rival.llf:.2f} log-likelihood points lower has "
+                f"mean efficiency {score:.3f}, against {own:.3f} here. The data hardly choose "
+                "between them: see `maxima`."
+            )
+
+
+def on_clusters(estimate: Estimate) -> Iterator[str]:
+    if (unsupported := estimate.covariance.unsupported).any():
+        yield (
+            f"No standard errors are shown for {_listed(estimate, unsupported)}. Each rests on one "
+            "or two clusters or rows, as a cluster's own dummy does, and a robust standard error "
+            "would be far too small."
+        )

@@ -1,0 +1,47 @@
+"""An estimate's parameters as labelled tables: their tests, intervals and functions."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.predictors import Role
+from frontierfit.parameters import Array, Link
+
+
+def coefficient_table(estimate: Estimate) -> pd.DataFrame:
+    table, errors = estimate.model.parameters, estimate.covariance.std_errors
+    testable = [table.by_name[name].testable for name in table.names]
+    statistic = np.where(testable, estimate.params / errors, np.nan)
+    columns = {"estimate": estimate.params, "std_error": errors, "statistic": statistic}
+    columns["p_value"] = 2 * special.ndtr(-np.abs(statistic))
+    return pd.DataFrame(columns, pd.Index(table.names, name="term"))
+
+
+def wald_interval(estimate: Estimate, name: str, levels: Array) -> Array:
+    """On the scale of the parameter's link, so that it stays within the parameter's range."""
+    table = estimate.model.parameters
+    entry, place = table.by_name[name], table.names.index(name)
+    link = entry.parameter.link if entry.constant and entry.parameter else Link()
+    index, reach = link.index(estimate.params[place]), estimate.covariance.std_errors[place]
+    return link.value(index + special.ndtri(levels) * reach / link.slope(index))
+
+
+def with_errors(estimate: Estimate, function: Callable[[Array], pd.Series]) -> pd.DataFrame:
+    """A function of the parameters, with its standard errors by the delta method."""
+    table, value = estimate.model.parameters, function(estimate.params)
+    in_regression = np.array([table.by_name[name].role is Role.REGRESSION for name in table.names])
+    errors = estimate.covariance.delta(
+        lambda params: function(params).to_numpy(float), estimate.params, in_regression
+    )
+    return pd.DataFrame({"estimate": value, "std_error": errors})
+
+
+def derived(estimate: Estimate) -> pd.DataFrame:
+    table = with_errors(
+        estimate, lambda params: pd.Series(estimate.model.derived(params), dtype=float)
+    )
+    # A figure that rests on held parameters alone has no standard error either.
+    return table.assign(std_error=table["std_error"].mask(table["std_error"] == 0))

@@ -1,0 +1,54 @@
+"""The results that a user passes to a test or a report."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from frontierfit.errors import FrontierError
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.model import Model
+
+
+@runtime_checkable
+class Fitted(Protocol):
+    """A `Result`."""
+
+    estimate: Estimate
+
+
+Several: TypeAlias = Mapping[str, Fitted] | Sequence[Fitted] | Fitted
+
+
+def labelled(results: Several) -> dict[str, Estimate]:
+    """Estimates by label. Those given without labels are numbered."""
+    if isinstance(results, Mapping):
+        named = dict(results)
+    else:
+        listed = results if isinstance(results, Iterable) else [results]
+        named = {f"({number})": each for number, each in enumerate(listed, 1)}
+    if not named or not all(isinstance(each, Fitted) for each in named.values()):
+        raise FrontierError("Give a list of results, or a dict of them by label.")
+    return {label: each.estimate for label, each in named.items()}
+
+
+def require_same_rows(one: Model, other: Model) -> None:
+    """Likelihoods compare only if they are densities of the same observations."""
+    counts = one.sample.groups.count, other.sample.groups.count
+    if counts[0] != counts[1]:
+        raise FrontierError(
+            f"The models do not share their rows: one uses {counts[0]} and the other {counts[1]}. "
+            "Drop the rows with gaps first, and fit both again."
+        )
+
+    def observed(model: Model) -> np.ndarray:
+        weights = model.sample.row_weights
+        columns = [np.ones(counts[0]) if weights is None else weights, *model.observed().values()]
+        return np.array(columns)[:, np.argsort(model.sample.positions)]
+
+    left, right = observed(one), observed(other)
+    if left.shape != right.shape or not np.allclose(left, right, rtol=1e-12, atol=0):
+        raise FrontierError(
+            "The models do not explain the same data: their rows, responses, weights or "
+            "endogenous variables differ."
+        )

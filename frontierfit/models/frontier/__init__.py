@@ -1,0 +1,1 @@
+"""The stochastic frontier, as a cross-section or a panel."""

@@ -1,0 +1,292 @@
+"""The frontier as a `Model`: how it is built, restricted and drawn from, and what it reports."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.design import Design
+from frontierfit.distributions.kernel import kernel_summary
+from frontierfit.distributions.posterior import summarise
+from frontierfit.errors import DataError
+from frontierfit.families import family
+from frontierfit.families.closed_form import Rows
+from frontierfit.models.frontier import build, nesting, notes
+from frontierfit.models.frontier.build import Choices
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.models.frontier.plan import FrontierPlan
+from frontierfit.models.frontier.space import LEAST_U, FrontierSpace
+from frontierfit.models.frontier.suspects import suspects
+from frontierfit.models.model import (
+    Component,
+    Description,
+    Feature,
+    Model,
+    NotNested,
+    Query,
+    Restriction,
+)
+from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
+from frontierfit.parameters import Array
+
+#: The other columns of `maxima`.
+_RESERVED = ("llf", "mean_te", "kind")
+
+
+class Frontier(FrontierLikelihood):
+    """A cross-section or a panel."""
+
+    @classmethod
+    def of(cls, design: Design, choices: Choices, whiten: bool = True) -> Self:
+        order, table = build.row_order(design), cls._table(design, choices, whiten)
+        sample = build.make_sample(design, order)
+        if sample.is_panel:
+            table = table.take(order)
+            build.check_panel(table, choices, sample.groups)
+        model = cls(design, choices, table, sample)
+        if whiten:
+            model._check_size()
+        else:
+            model.natural = model
+        return model
+
+    @classmethod
+    def _table(cls, design: Design, choices: Choices, whiten: bool) -> ParameterTable:
+        equations = cls._equations(design, choices, whiten)
+        frontier = build.regression(
+            "e", "", design.response, design.frontier, design.weights, whiten
+        )
+        units = {each.key: each.unit for each in (frontier, *equations)}
+        entries = [frontier]
+        for key, entry in build.constants(choices.distribution, units, len(design.kept)).items():
+            if entry.role is Role.SCALE and entry.owner not in ("u", "v"):
+                entries, equations = entries + equations, []
+            if key in choices.determinants:
+                matrix = design.determinants[choices.determinants[key]]
+                entry = build.with_determinants(entry, matrix, whiten)
+            entries.append(entry)
+        return ParameterTable(entries + build.multipliers(design, choices, whiten))
+
+    @classmethod
+    def _equations(cls, design: Design, choices: Choices, whiten: bool) -> list[LinearPredictor]:
+        """The regressions whose residuals are the errors after the noise."""
+        return []
+
+    def _check_size(self) -> None:
+        names, groups = self.parameters.names, self.sample.groups
+        for name, count in Counter([*names, *_RESERVED]).items():
+            if count > 1:
+                raise DataError(
+                    f"The name {name!r} is taken twice, by a term, a parameter or a column of "
+                    "maxima. Rename it."
+                )
+        if groups.count * len(self.distribution.errors) <= len(names):
+            raise DataError(f"There are too few rows: {groups.count} for {len(names)} parameters.")
+        if self.sample.is_panel and groups.units < 2:
+            raise DataError("A panel needs at least two firms.")
+
+    def rebuilt(self, design: Design | None = None, **choices: Any) -> Self:
+        """This model on another design, or with other choices."""
+        model = self.of(design or self.design, replace(self.choices, **choices))
+        model.fixed = {k: v for k, v in self.fixed.items() if k in model.parameters.by_name}
+        return model
+
+    @cached_property
+    def natural(self) -> Self:
+        """The same model without whitening, whose rows are in the user's units."""
+        return self.of(self.design, self.choices, whiten=False)
+
+    @property
+    def improper(self) -> Callable[[str], str] | None:
+        structure = self.distribution.structure
+        return None if structure.proper else structure.lacks
+
+    # The search, and nested models.
+
+    def plan(self) -> FrontierPlan:
+        return FrontierPlan(self, FrontierSpace(self))
+
+    def _without(self, features: Sequence[Feature]) -> Model:
+        distribution, changes = self.distribution, dict[str, Any]()
+        kept = dict(self.choices.determinants)
+        if "correlated noise" in features:
+            distribution = replace(distribution, correlated_noise=False)
+        if {"dependence", "inefficiency"} & set(features):
+            distribution = distribution.independent()
+        if "inefficiency" in features:
+            distribution = replace(distribution, inefficiency=family("inefficiency", "halfnormal"))
+            kept.pop("sigma_u", None)
+        if "determinants" in features:
+            kept = {key: source for key, source in kept.items() if key not in self.varying}
+        if {"determinants", "inefficiency"} & set(features):
+            changes["scaling"] = False
+        if {"time effect", "inefficiency"} & set(features) and self.choices.time_path:
+            changes["time_effect"] = None
+        model = self.rebuilt(distribution=distribution, determinants=kept, **changes)
+        return model._holding({"sigma_u": 0.0}) if "inefficiency" in features else model
+
+    def _holding(self, values: Mapping[str, float]) -> Self:
+        """With sigma_u at 0 there is no inefficiency, so u's other parameters are held too."""
+        if values.get("sigma_u") == 0:
+            table, ordinary = self.parameters, self.plan().ordinary
+            idle = {
+                name: float(ordinary.get(key, 0)) if table[key].constant else 0.0
+                for key in (*table.having(owner="u"), *self.distribution.dependence)
+                for name in table[key].names
+            }
+            values = {**idle, **self.fixed, **values, "sigma_u": LEAST_U * self.unit}
+        return super()._holding(values)
+
+    def restriction_to(self, small: Model) -> Restriction:
+        if not isinstance(small, Frontier) or type(small) is not type(self):
+            raise NotNested("they are different kinds of model")
+        return nesting.restriction(small, self)
+
+    # Other samples.
+
+    def observed(self) -> dict[str, Array]:
+        return {self.design.response_name: self.design.response[build.row_order(self.design)]}
+
+    def drawn_changes(self, params: Array, generator: np.random.Generator) -> list[Array]:
+        """For each error, a fresh draw less its residual, in the model's order of rows."""
+        rows = self.rows_at(params)
+        drawn = self.distribution.draw(rows, generator)
+        return [drawn[e.residual] - rows.values[e.residual] for e in self.distribution.errors]
+
+    def with_response_moved(self, change: Array) -> Design:
+        response = self.design.response.copy()
+        response[build.row_order(self.design)] += change
+        return replace(self.design, response=response)
+
+    def simulate(self, params: Array, generator: np.random.Generator) -> Model:
+        return self.rebuilt(self.with_response_moved(self.drawn_changes(params, generator)[0]))
+
+    def design_rows(self, rows: Array) -> Array:
+        """The places in the design of these rows of the model."""
+        return np.arange(self.sample.groups.count)[build.row_order(self.design)][rows]
+
+    def resample(self, units: Array) -> Model:
+        return self.rebuilt(
+            self.design.take(self.design_rows(self.sample.groups.positions(units)[0]))
+        )
+
+    def reweighted(self, weights: Array) -> Self:
+        """This model with each unit's weight multiplied by one of these."""
+        by_row, own = np.empty(self.sample.groups.count), self.design.weights
+        by_row[build.row_order(self.design)] = self.sample.groups.repeat(weights)
+        by_row = by_row if own is None else by_row * own
+        return self.rebuilt(replace(self.design, weights=by_row / by_row.mean()))
+
+    def observing(self, other: Any) -> Model:
+        return self.rebuilt(replace(self.design, response=other.design.response))
+
+    def for_new_data(self, data: Any) -> Model:
+        return self.on_new_design(self.design.replay(data))
+
+    def on_new_design(self, design: Design) -> Self:
+        model = self.of(design, self.choices, whiten=False)
+        model.logs = self.logs
+        return model
+
+    def suspect_rows(self, params: Array) -> Iterator[Array]:
+        return suspects(self, params)
+
+    def without_rows(self, rows: Array) -> Model:
+        return self.rebuilt(self.design.without(self.design_rows(rows)))
+
+    # Results.
+
+    @cached_property
+    def logs(self) -> float:
+        return self.design.natural_logs()
+
+    def rows_at(self, params: Array) -> Rows:
+        """The residuals and the distribution's parameters, in the user's units."""
+        return self.natural.rows(self.natural.parameters.coefficients(params))
+
+    def typical_values(self, params: Array) -> dict[str, float]:
+        """The distribution's parameters, averaged over the rows."""
+        return {name: self._mean(value) for name, value in self._values_at(params).items()}
+
+    def _values_at(self, params: Array) -> dict[str, Any]:
+        natural = self.natural
+        return natural.values(natural.parameters.coefficients(params), residuals=False)[0]
+
+    def _mean(self, value: Array) -> float:
+        return float(self.sample.mean(value) if np.ndim(value) else value)
+
+    def finds_no_inefficiency(self, params: Array) -> bool:
+        return self.lacks_inefficiency(self._values_at(params), self.unit)
+
+    def frontier_on(self, design: Design, params: Array) -> Array:
+        """x'b on each of the user's rows behind a design."""
+        matrix = design.frontier
+        return design.align(matrix.values @ params[self.parameters.slices["e"]] + matrix.offset)
+
+    def predict(self, params: Array, data: Any = None) -> pd.Series:
+        design = self.design if data is None else self.design.replay(data, frontier_only=True)
+        return pd.Series(self.frontier_on(design, params), design.index)
+
+    def posterior(self, params: Array, query: Query) -> Array:
+        distribution, rows = self.distribution, self.rows_at(params)
+        if self.logs != 1:
+            scaled = {name: self.logs * rows.values[name] for name in ("e", "sigma_u", "sigma_v")}
+            rows = rows.changed(scaled)
+        if rows.count == 0:
+            return np.empty((0, 3 + len(query.levels)))
+        if query.method == "kernel":
+            return kernel_summary(distribution, rows, query.draws, query.seed)
+        if query.method == "jlms":
+            distribution, rows = distribution.of_residual(rows)
+        return summarise(distribution, rows, query.levels, query.mode, query.precision)
+
+    def frontiers(self, params: Array) -> list[Component]:
+        certain = np.ones(self.sample.groups.count)
+        return [Component("", self, params, certain, certain)]
+
+    def derived(self, params: Array) -> dict[str, float]:
+        """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
+        values, errors = self._values_at(params), self.distribution.errors
+        has_u = not self.lacks_inefficiency(values, self.unit)
+        u, v = has_u * self._mean(values["sigma_u"] ** 2), self._mean(values["sigma_v"] ** 2)
+        found = {"sigma2": u + v, "lambda": np.sqrt(u / v), "gamma": u / (u + v)}
+        for error in errors:
+            if error.dependent or len(errors) == 1:
+                tau = error.copula.tau(*(self._mean(values[name]) for name in error.dependence))
+                found["tau" if error.label is None else f"tau.{error.label}"] = has_u * tau
+        return found
+
+    def profiled(self) -> list[str]:
+        table = self.parameters
+        keys = [*table.having(owner="u"), *table.having(owner="v"), *self.distribution.dependence]
+        intercept = table["e"].names[:1] if table["e"].has_intercept else ()
+        return [*intercept, *(key for key in keys if table[key].constant)]
+
+    def describe(self) -> Description:
+        distribution, specification = self.distribution, self.design.specification
+        copulas = dict.fromkeys(
+            e.copula.name for e in distribution.errors[1:] or distribution.errors
+        )
+        choices = {
+            "inefficiency": distribution.inefficiency.name,
+            "noise": distribution.noise.marginal.name,
+            "copula": ", ".join(copulas),
+        }
+        phrase = ", ".join(f"{name} {kind}" for kind, name in choices.items())
+        facts, sources = {}, self.choices.determinants.values()
+        sides = {name: side for name, side in specification.determinants.items() if name in sources}
+        sides["scaling"] = specification.scaling or ""
+        if shown := [f"{name} ~ {side.lstrip('~ ')}" for name, side in sides.items() if side]:
+            facts["Determinants"] = "; ".join(shown)
+        if self.sample.is_panel:
+            effect = self.choices.time_effect or "no"
+            facts["Panel"] = f"{self.sample.groups.units} firms, {effect} time effect"
+        title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
+        return Description(title, specification.formula, choices, phrase, facts, distribution.cost)
+
+    def notes(self, params: Array, robust: bool) -> Iterator[str]:
+        return (note for topic in notes.TOPICS for note in topic(self, params))

@@ -1,0 +1,122 @@
+"""Whether one frontier is a restriction of another, and of what kind."""
+
+import numpy as np
+
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.families.base import Family
+from frontierfit.models.frontier.build import TIME
+from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelihood
+from frontierfit.models.model import NotNested, Restriction
+from frontierfit.models.predictors import Role
+from frontierfit.models.space import SearchSpace
+from frontierfit.parameters import Array
+
+
+def holds_u_at_zero(model: FrontierLikelihood) -> bool:
+    return model.fixed.get("sigma_u", np.inf) < NEGLIGIBLE_U * model.unit
+
+
+def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restriction:
+    inner, outer, table = small.distribution, large.distribution, large.parameters
+    found = Restriction(len(large.free_names) - len(small.free_names))
+    efficient = holds_u_at_zero(small)  # whatever describes u is then immaterial
+    if inner.cost != outer.cost and not efficient:
+        raise NotNested("they differ in cost=")
+    if not (efficient or np.array_equal(np.asarray(small.lasting), np.asarray(large.lasting))):
+        raise NotNested("they differ in panel=")
+    if inner.structure is not outer.structure and inner.dependence:
+        raise NotNested("their structures differ")
+    implied = {} if efficient else _special_case(inner.inefficiency, outer.inefficiency)
+    for one, other in zip(inner.errors, outer.errors, strict=True):
+        shapes = _special_case(one.marginal, other.marginal)
+        implied |= zip(other.shapes, shapes.values(), strict=False)
+        implied |= {} if efficient else _dependence(one, other, found)
+    of_u = [*small.parameters.having(owner="u"), *inner.dependence]
+    spaces = [SearchSpace(each.parameters, each.fixed) for each in (small, large)]
+    for key, entry in small.parameters.items():
+        if efficient and key in of_u:
+            continue
+        other_path = key == TIME and _counts_up(small) != _counts_up(large)
+        if key not in table or other_path or not _spans(*spaces, key):
+            raise NotNested(
+                f"neither allows all of the other's {'frontier' if key == 'e' else key}"
+            )
+        if entry.constant and key in small.fixed and key not in large.fixed:
+            implied[key] = small.fixed[key]
+    for key, value in implied.items():
+        entry, parameter = table[key], outer.parameters[key]
+        if key in large.fixed:
+            if large.fixed[key] != value:
+                raise NotNested(f"they hold {key} at different values")
+        elif value in (parameter.lower, parameter.upper):
+            is_bound = entry.constant and np.isfinite(value)
+            (found.on_bound if is_bound else found.irregular).append(key)
+        elif entry.role is not Role.SCALE and not _is_regular(large, key, value):
+            found.irregular.append(key)
+    if efficient and not holds_u_at_zero(large):
+        keys = [*table.having(owner="u"), *outer.dependence]
+        names = [name for key in keys for name in table[key].names if name not in large.fixed]
+        found.on_bound.append("sigma_u")
+        # Skewed noise can stand in for a little inefficiency, which the chi-bar does not allow for.
+        found.irregular += [name for name in names if name != "sigma_u"] + list(outer.noise.shapes)
+    return found
+
+
+def _counts_up(model: FrontierLikelihood) -> bool:
+    return model.choices.time_path is not None and model.choices.time_path.counts_up
+
+
+def _is_regular(large: FrontierLikelihood, key: str, value: float) -> bool:
+    """Whether the likelihood is quadratic in a parameter, as the chi-square needs."""
+    entry = large.parameters[key]
+    if entry.owner == "u":  # its shape is barely identified, and the chi-square rejects too often
+        return False
+    # The score vanishes at 0 for a skew-normal's alpha, and wherever theta's sign is immaterial.
+    signless = entry.role is Role.DEPENDENCE and large.distribution.structure.signless
+    return value != 0 or not (signless or (entry.role, entry.owner) == (Role.SHAPE, "v"))
+
+
+def _special_case(inner: Family, outer: Family) -> dict[str, float]:
+    if type(inner) is type(outer) and inner.name == outer.name:
+        return {}
+    if inner.name not in outer.special_cases:
+        raise NotNested(f"{inner.name} is not among the special_cases of {outer.name}")
+    names = (each.name for each in outer.parameters)
+    return dict(zip(names, outer.special_cases[inner.name], strict=True))
+
+
+def _dependence(inner: ErrorTerm, outer: ErrorTerm, found: Restriction) -> dict[str, float]:
+    if inner.copula.name == outer.copula.name:
+        return {}
+    low, high = outer.copula.tau_range
+    if inner.dependent or low > 0.02 or high < -0.02:
+        raise NotNested(f"{inner.copula.name} is no special case of {outer.copula.name}")
+    if outer.copula.independence is None:
+        found.irregular += outer.dependence
+        return {}
+    return dict(zip(outer.dependence, outer.copula.independence, strict=True))
+
+
+def _spans(inner: SearchSpace, outer: SearchSpace, key: str) -> bool:
+    """Whether every index that the small model allows this entry, the large one allows too."""
+    small, large = inner.table[key], outer.table[key]
+    if large.constant:
+        return small.constant and (
+            key not in outer.fixed or inner.fixed.get(key) == outer.fixed[key]
+        )
+    (columns, origin), (wanted, start) = _affine(outer, key), _affine(inner, key)
+    in_units = large.role in (Role.REGRESSION, Role.LOCATION)
+    targets = np.column_stack([wanted, (start - origin) / (large.unit if in_units else 1)])
+    rest = targets - columns @ np.linalg.lstsq(columns, targets)[0]
+    return bool(np.abs(rest).max(initial=0) < 1e-6 * max(1, np.abs(targets).max(initial=0)))
+
+
+def _affine(space: SearchSpace, key: str) -> tuple[Array, Array]:
+    """The free columns of an entry's index, and the index without them, in the user's units."""
+    entry, (directions, base) = space.table[key], space.freedom(key)
+    columns = entry.basis.T @ directions
+    if entry.parameter is None or entry.role is Role.LOCATION:
+        return columns, entry.unit * (base @ entry.basis + entry.offset)
+    if entry.constant:
+        base = np.nan_to_num(entry.parameter.link.index(entry.link.value(base)), posinf=0, neginf=0)
+    return columns, base @ entry.basis + entry.offset + np.log(entry.unit)

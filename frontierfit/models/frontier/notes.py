@@ -1,0 +1,129 @@
+"""What a user must know about a frontier's data and estimates, in plain sentences."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frontierfit.distributions.posterior import TE, summarise
+from frontierfit.families.closed_form import Rows
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.quadrature import FINE
+from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.models.frontier.model import Frontier
+
+LOG_NAME = re.compile(r"log|ln", re.IGNORECASE)
+#: Scores whose rank correlation with the residuals is below this are far from monotone in them.
+_MONOTONE = 0.9
+
+
+def _wrong_skew(model: FrontierLikelihood) -> float:
+    """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
+    sample, e = model.sample, model.least_squares
+    third = sample.mean((e - sample.mean(e)) ** 3)
+    return float(model.distribution.sign * third * np.sqrt(sample.groups.count / 6))
+
+
+def _on_cost(cost: bool) -> str:
+    return (
+        f"Check that cost={cost} says what the response is: cost=False for an output, cost=True "
+        "for a cost or an input. That is a fact about the data, which no likelihood can decide."
+    )
+
+
+def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
+    """Why none was found. A panel finds u in the differences between firms, and not in the skew."""
+    distribution = model.distribution
+    classical = len(distribution.errors) == 1 and not distribution.noise.shapes
+    if model.lasting is None and classical and _wrong_skew(model) > 0:
+        cost = ", cost=True" if distribution.cost else ""
+        others = "" if model.tabulated else ", with your determinants"
+        yield (
+            "The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
+            f"to inefficiency. {_on_cost(distribution.cost)} If it is right, skewed noise or "
+            f"dependence can explain the skew: fit({model.design.specification.formula!r}, data, "
+            f"inefficiency='exponential', noise='genlogistic', copula='fgm'{cost}){others}."
+        )
+
+
+def on_skew(model: "Frontier", params: Array) -> Iterator[str]:
+    noise = model.distribution.noise
+    if noise.shapes or noise.dependent or _wrong_skew(model) < 2:
+        return
+    if model.lasting is not None or not model.finds_no_inefficiency(params):
+        yield (
+            "The least-squares residuals are clearly skewed the opposite way to inefficiency. "
+            + _on_cost(model.distribution.cost)
+        )
+
+
+def on_response(model: "Frontier", params: Array) -> Iterator[str]:
+    name, response = model.design.response_name, model.design.response
+    if (base := re.search(r"(?i)(?:log|lg)_?(10|2)(?![\d(])", name)) and model.logs == 1:
+        yield (
+            f"te = exp(-u) takes {name} for a natural log. If it is a log to base {base[1]}, the "
+            f"scores are wrong: fit I({name} * log({base[1]})) instead."
+        )
+    if not LOG_NAME.search(name) and response.min() >= 0:
+        wide = response.max() > 30 * response.min()
+        if model.unit > 2 or (wide and response.mean() > 1.3 * np.median(response)):
+            yield (
+                f"{name} looks like a level, but te = exp(-u) assumes that the response is in "
+                f"logs. Use log({name}), or read u in the units of the response."
+            )
+
+
+def on_monotony(model: "Frontier", params: Array) -> Iterator[str]:
+    """Dependence or heavy tails can make a better residual mean a worse score."""
+    distribution, rows = model.distribution.of_residual(model.rows_at(params))
+    if distribution.closed_form(None) or model.lasting is not None:
+        return
+    if model.finds_no_inefficiency(params):
+        return
+    weights, levels = model.sample.row_weights, (np.arange(200) + 0.5) / 200
+    e = np.quantile(rows.values["e"], levels, weights=weights, method="inverted_cdf")
+    typical = model.typical_values(params)
+    values = {name: typical[name] for name in distribution.parameters} | {"e": e}
+    te = summarise(distribution, Rows(values), precision=FINE)[:, TE]
+    ranks = np.argsort(np.argsort(te + 1e-9 * distribution.sign * levels))
+    correlation = distribution.sign * np.corrcoef(ranks, levels)[0, 1]
+    if correlation < _MONOTONE:
+        yield (
+            "The scores are far from monotone in the residuals (rank correlation "
+            f"{correlation:.2f}, where 1 is usual): a firm can score below one that lies further "
+            "from the frontier. The ranking rests on the chosen families, so compare it with that "
+            "of the classical model."
+        )
+
+
+def on_cusps(model: "Frontier", params: Array) -> Iterator[str]:
+    a, b = Probability.from_score(1.0), Probability.from_tails(0.5 + np.array([1e-5, 1e-14]))
+    for error in model.distribution.errors:
+        if error.dependent and error.copula.kinked:
+            values = model.typical_values(params)
+            logs = error.copula.log_density(a, b, *(values[name] for name in error.dependence))
+            if np.ptp(logs) > 0.05:
+                yield (
+                    f"{error.copula.name} has a cusp at its fold, so the likelihood has a narrow "
+                    "spike or notch for every row. The estimate may rest on one, which flatters "
+                    "its likelihood, and the standard errors are rough. folded_frank has no cusp."
+                )
+                return
+
+
+def on_integration(model: "Frontier", params: Array) -> Iterator[str]:
+    if (rule := model.choices.integration) is not None:
+        coefficients = model.parameters.coefficients(params)
+        exact = model.rebuilt(integration=None).llf(coefficients)
+        yield (
+            f"integration={rule!r} has an error of {model.llf(coefficients) - exact:+.4g} in the "
+            f"log-likelihood: the default rule gives {exact:.4f} at these estimates. Scores use "
+            "the default rule."
+        )
+
+
+TOPICS = (on_monotony, on_cusps, on_response, on_skew, on_integration)

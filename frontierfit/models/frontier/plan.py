@@ -1,0 +1,258 @@
+"""A frontier's plan for the search."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from frontierfit.models.frontier import notes, probes, starts
+from frontierfit.models.frontier.build import SCALING, TIME
+from frontierfit.models.frontier.diagnosis import (
+    REVERSED,
+    diagnose,
+    idle_without_u,
+    is_set_by_determinants,
+)
+from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelihood
+from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
+from frontierfit.models.maximum import Diagnosis, Maximum
+from frontierfit.models.model import Feature, Model
+from frontierfit.models.plan import Climber, Ridge, SearchPlan, Subsample
+from frontierfit.models.predictors import Role
+from frontierfit.parameters import Array, Link
+
+#: The size of a subsample, and the number of units above which it pays for an integral and for a
+#: closed form.
+_SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
+
+
+class FrontierPlan(SearchPlan):
+    model: FrontierLikelihood
+    space: FrontierSpace
+
+    @cached_property
+    def ordinary(self) -> dict[str, float]:
+        """A first value for each shape, and for each copula its point of independence."""
+        table = self.space.table
+        values = {k: v for k, v in super().ordinary.items() if table[k].role is not Role.SCALE}
+        for error in self.model.distribution.errors:
+            # A copula that does not name that point may well be 0/0 on it.
+            point = error.copula.independence
+            point = error.copula.with_tau(0.002) if point is None else point
+            values |= zip(error.dependence, point, strict=True)
+        return values
+
+    def first_values(self) -> dict[str, float]:
+        """`ordinary`, or better values where moments give them."""
+        return self.ordinary
+
+    def simplifications(self) -> list[Feature]:
+        """What to take out for each of `nested`."""
+        model, found = self.model, list[Feature]()
+        if any(error.dependent for error in model.distribution.errors):
+            found.append("dependence")
+        elif model.distribution.correlated_noise:
+            found.append("correlated noise")
+        if set(model.varying) - {TIME}:
+            found.append("determinants")
+        if TIME in model.varying:
+            found.append("time effect")
+        return found
+
+    def nested(self) -> list[Model]:
+        return [self.model.restrict(feature) for feature in self.simplifications()]
+
+    def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
+        points = self._around(nested) if any(nested) else starts.from_moments(self)
+        return (starts.widened(self, x) for x in points)
+
+    def _around(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
+        dependence = self.model.distribution.dependence
+        for maxima in nested:
+            for source in maxima:
+                x = starts.carried_over(self, source)
+                yield x
+                yield (x := starts.with_both_errors(self, source, x))
+                lacks_copula = any(key not in source.plan.space.table for key in dependence)
+                if source is maxima[0] and lacks_copula and self.space.mask(*dependence).any():
+                    yield from self.dependent_starts(x)
+        first = next(maxima[0] for maxima in nested if maxima)
+        yield from starts.tilted(self, starts.carried_over(self, first))
+
+    def dependent_starts(self, x: Array) -> Iterator[Array]:
+        return starts.dependent(self, x)
+
+    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array | None:
+        model = self.model
+        if not (model.varying or (model.lasting is not None and model.distribution.dependence)):
+            return None
+        return starts.widened(self, starts.at_random(self, best, generator))
+
+    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+        degenerate = (probes.no_truncation, probes.no_noise, probes.perfect_dependence)
+        for probe in (
+            (probes.no_inefficiency, *degenerate) if thorough else (probes.no_inefficiency,)
+        ):
+            found = sorted(found, key=lambda each: (bool(each.degenerate), -each.llf))
+            found = probe(self, climber, found)
+        return found
+
+    def subsample(self) -> Subsample | None:
+        return self._subsample
+
+    @cached_property
+    def _subsample(self) -> Subsample | None:
+        """Units across the ranked residuals, each weighted for its neighbours but the extremes."""
+        model, space, groups = self.model, self.space, self.model.sample.groups
+        if groups.units <= (_MANY_CLOSED_FORMS if model.has_hessian else _MANY_INTEGRALS):
+            return None
+        if model.has_hessian and model.tabulated and not model.distribution.shapes:
+            return None  # one short climb is all that it needs
+        order = np.argsort(groups.total(model.least_squares) / groups.sizes)
+        shares = np.sin(np.linspace(0, np.pi / 2, _SUBSAMPLE + 1)) ** 2
+        ends = np.unique(np.round(groups.units * shares).astype(int))
+        sizes = np.diff(ends)
+        chosen = order[ends[:-1] + (sizes - np.arange(len(sizes)) % 2) // 2]
+        weights = np.ones(groups.units) if model.sample.weights is None else model.sample.weights
+        subset = model.subset(chosen, np.add.reduceat(weights[order], ends[:-1]))
+        # It would overfit the slopes, and least squares already has them nearly right.
+        regressions = space.table.having(Role.REGRESSION)
+        held = space.mask(*regressions) & ~space.at_intercepts(*regressions)
+        return Subsample(subset, held, 4 if model.tabulated else 5 * groups.units / _SUBSAMPLE)
+
+    def without_u(self, x: Array) -> Array:
+        """`x` with sigma_u at 0, and the parameters that then stop mattering at ordinary values."""
+        space = self.space
+        x = np.where(idle_without_u(self.model, space), space.place(0 * x, self.ordinary), x)
+        return np.where(space.at_intercepts("sigma_u"), space.lower, x)
+
+    def least_squares(self, found: Maximum) -> Array:
+        """A start for the fit without inefficiency."""
+        x = self.space.place(starts.off_limits(self, found, found.x), {"sigma_v": 1.0})
+        if not self.model.distribution.noise.shapes:
+            x[self.space.mask("e")] = 0
+        return self.without_u(x)
+
+    def idle(self, x: Array) -> Array | None:
+        space = self.space
+        if space.spreads(x)[0] > NEGLIGIBLE_U:
+            return None
+        values = self.model.values(space.coefficients(x), residuals=False)[0]
+        if not self.model.lacks_inefficiency(values):
+            return None
+        return idle_without_u(self.model, space) | space.mask("sigma_u")
+
+    def leads_to(self, known: Maximum, x: Array) -> bool | None:
+        if known.diagnosis.sides.get("sigma_v") == 0:
+            # A regular maximum has more rows within the noise's reach than the frontier has terms.
+            spread_u, spread_v = self.space.spreads(x)
+            terms, rows = len(self.space.table["e"].names), self.model.sample.groups.count
+            return spread_v < spread_u * min(0.05, terms / rows)
+        if known.diagnosis.no_inefficiency and self.space.spreads(x)[0] > 0.1:
+            return False  # the ridge that ends there may well rise the other way
+        return None
+
+    def limit_of(self, found: Maximum, key: str) -> Array | None:
+        space = self.space
+        if "sigma_v" in found.diagnosis.sides:  # nothing else matters once the noise has vanished
+            return None
+        if key == "sigma_u" and space.spreads(found.x)[0] < 0.15:
+            return self.without_u(found.x)
+        if key == space.location and (merged := self._merged(found, key)) is not None:
+            return merged
+        return super().limit_of(found, key)
+
+    def _merged(self, found: Maximum, key: str) -> Array | None:
+        """If hardly any row's u is cut at 0: the same fit, with u's location past its limit."""
+        space, entry = self.space, self.space.table[key]
+        assert entry.parameter is not None
+        part, high = space.table.slices[key], entry.parameter.limits[1]
+        ratios = self.model.values(found.coefficients, residuals=False)[0][key]
+        if not entry.parameter.degenerate[1] or np.quantile(ratios, 0.1) < high / 3:
+            return None
+        coefficients = found.coefficients.copy()
+        coefficients[part.start] += np.max(
+            entry.index(coefficients[part]) * (2 * high / ratios - 1)
+        )
+        return np.where(space.mask("e"), found.x, space.locate(coefficients))
+
+    def end_point(self, found: Maximum) -> tuple[Array, Array] | None:
+        if found.diagnosis.sides.get("sigma_v") != 0:
+            return None
+        # A copula has no part in that limit, but on the way it can favour the frontier's few rows.
+        space, keys = self.space, self.model.distribution.noise.dependence
+        x = np.where(space.mask(*keys), space.place(0 * found.x, self.ordinary), found.x)
+        return space.place(x, {"sigma_v": 5 * LEAST_NOISE}), space.at_intercepts(
+            "sigma_v"
+        ) | space.mask(*keys)
+
+    def revived(self, found: Maximum) -> Array:
+        return self.space.with_spreads(found.x, 0.3) if found.diagnosis.no_inefficiency else found.x
+
+    def diagnose(self, found: Maximum) -> Diagnosis:
+        scored = self._subsample.model if self._subsample else self.model
+        assert isinstance(scored, FrontierLikelihood)
+        return diagnose(self.model, self.space, found, scored)
+
+    def fallback(self, found: Maximum) -> Array | None:
+        """Against reversed scores, sigma_u = 0."""
+        is_reversed = any(each.what == REVERSED for each in found.degenerate)
+        can_vanish = "sigma_u" in self.space.intercepts
+        return self.least_squares(found) if is_reversed and can_vanish else None
+
+    def kinks(self, found: Maximum) -> Array | None:
+        kinked = [each for each in self.model.distribution.errors if each.kinked]
+        # The integral over u smooths the noise's kinks, but not those of the other errors.
+        bare = [each.residual for each in kinked if each.label or found.diagnosis.no_inefficiency]
+        return self.space.mask(*bare) if kinked else None
+
+    def ridges(self) -> list[Ridge]:
+        space = self.space
+        if "sigma_u" not in space.intercepts:
+            return []
+        # The spread of u is stepped evenly, and not in its log, so that 0 gets its fair weight.
+        found = [Ridge("sigma_u", 0.12, Link("exp"), 0.2)]
+        for key in self.model.distribution.noise.dependence.keys() & space.intercepts.keys():
+            span = (space.upper - space.lower)[space.intercepts[key]]
+            found.append(Ridge(key, 0.25, Link(), span / 12))
+        return found
+
+    def explain_bound(self, found: Maximum, key: str, side: int) -> str:
+        space, entry, diagnosis = self.space, self.space.table[key], found.diagnosis
+        if key == "sigma_u" and diagnosis.no_inefficiency:
+            idle = ", ".join(np.array(space.names)[diagnosis.unidentified])
+            return (
+                "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no "
+                "standard error."
+            ) + (f" Without inefficiency the data say nothing about {idle}." if idle else "")
+        values = self.model.values(found.coefficients, residuals=False)[0]
+        if key == space.location and is_set_by_determinants(space, diagnosis.sides, values):
+            return (
+                "sigma_u runs to its boundary at 0, and gets no standard error. u is then the "
+                f"larger of 0 and {key}, so the determinants alone set the scores."
+            )
+        if key == space.location:
+            return super().explain_bound(found, key, side) + (
+                " In that limit u is exponential, with mean sigma_u^2 / |mu_u|, and sigma_u alone "
+                "means little."
+            )
+        if entry.parameter is not None and (key == "sigma_u" or entry.has_determinants):
+            bound = (entry.parameter.lower, entry.parameter.upper)[side]
+            return (
+                f"{key} runs to its boundary at {bound:g} on most rows, so the coefficients of its "
+                "determinants rest on a few rows and should not be trusted."
+            )
+        return super().explain_bound(found, key, side)
+
+    def advice(self, found: Maximum, flat: Sequence[str]) -> Iterator[str]:
+        if found.diagnosis.no_inefficiency and "sigma_u" in found.diagnosis.sides:
+            yield from notes.on_hidden_inefficiency(self.model)
+        design, sources = self.model.design, self.model.choices.determinants
+        for key in self.space.table.having(owner="u"):
+            is_flat = self.space.table[key].names[0] in flat and key not in (SCALING, TIME)
+            if is_flat and key in sources and design.has_factor(sources[key]):
+                yield (
+                    "If u vanishes in a factor's reference level, choose another with relevel(), "
+                    "and the other levels get their standard errors."
+                )
+                return

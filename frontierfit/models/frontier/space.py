@@ -1,0 +1,166 @@
+"""A frontier's search coordinates, rearranged to straighten the likelihood's ridges.
+
+In place of the intercept stands the mean of y, in place of each scale the log of its error's
+spread, and in place of u's location asinh(mu_u / sigma_u). A shape can then run to its limit while
+the other coordinates stay where they are. A spread is close to a standard deviation, in units of
+that of least squares' residuals.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.families.marginal import Marginal
+from frontierfit.models.frontier.build import SCALING, TIME
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.models.predictors import LinearPredictor, Role
+from frontierfit.models.space import SearchSpace
+from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.special import LOG_SQRT_2PI
+from frontierfit.parameters import Array, Link, Numbers
+
+#: The spreads at which the search stops.
+LEAST_U, LEAST_NOISE, LARGEST_SPREAD = 1e-8, 1e-4, 300.0
+#: A location is degenerate beyond its own limit. The search goes this many times as far, since a
+#: time effect or determinants can keep the likelihood rising there.
+_LOCATION_REACH = 30
+_HERMITE = Probability.from_score(np.sqrt(3) * np.array([-1.0, 0.0, 1.0]))
+_CENTRE_AND_SPREAD = np.array([[1 / 6, 4 / 6, 1 / 6], [-1 / np.sqrt(12), 0, 1 / np.sqrt(12)]])
+
+
+def centre_and_spread(family: Marginal, *shapes: Array) -> Array:
+    """Close to the mean and standard deviation, but smooth and finite for any distribution."""
+    quantiles = family.quantile(_HERMITE, *(each[:, None] for each in shapes))
+    return _CENTRE_AND_SPREAD @ np.atleast_2d(quantiles).T
+
+
+_without_shapes = lru_cache(maxsize=32)(centre_and_spread)
+
+
+class FrontierSpace(SearchSpace):
+    """In `place`, a scale's target is its error's spread, and a location's is over its scale."""
+
+    def __init__(self, model: FrontierLikelihood) -> None:
+        super().__init__(model.parameters, model.fixed)
+        self.distribution, self.time_path = model.distribution, model.choices.time_path
+        #: The shape of u that is in the units of y, if it has one.
+        self.location = next(iter(self.table.having(Role.LOCATION)), None)
+        directions = self._directions["e"]
+        #: The change in the frontier's coefficients that makes up for a unit of u.
+        self._lift = self.distribution.sign * directions @ (self.table["e"].mean_basis @ directions)
+
+    def _has_free_intercept(self, entry: LinearPredictor, free: list[bool]) -> bool:
+        # A location's coordinates rescale all its coefficients, so none of them may be held.
+        return entry.has_intercept and (all(free) if entry.role is Role.LOCATION else free[0])
+
+    def _bounds(self, entry: LinearPredictor) -> tuple[float, float]:
+        if entry.role is Role.SCALE:
+            return np.log(LEAST_U if entry.owner == "u" else LEAST_NOISE), np.log(LARGEST_SPREAD)
+        if entry.role is Role.LOCATION and entry.parameter:
+            low, high = entry.parameter.limits
+            return np.arcsinh(low), np.arcsinh(_LOCATION_REACH * high)
+        return super()._bounds(entry)
+
+    def _coordinate(self, entry: LinearPredictor, value: float) -> float:
+        if entry.role is Role.LOCATION:
+            return np.arcsinh(value)
+        return (
+            super()._coordinate(entry, value)
+            if entry.role is not Role.SCALE
+            else np.log(value) - entry.mean_offset
+        )
+
+    def axis(self, name: str) -> tuple[Link, Array]:
+        entry, (link, ends) = self.table.by_name[name], super().axis(name)
+        if entry.constant and entry.role is Role.SCALE:  # this near to 0, a scale is as good as 0
+            return link, np.log([20 * LEAST_NOISE, LARGEST_SPREAD])
+        if entry.constant and entry.role is Role.LOCATION:  # beyond these, u is at its two limits
+            return Link("sinh", stretch=entry.unit), np.array([-10.0, 3.5])
+        return link, ends
+
+    def _index(self, key: str, coefficients: Array) -> Array:
+        """An entry's index on the average row."""
+        entry, part = self.table[key], coefficients[:, self.table.slices[key]]
+        return part[:, 0] if entry.constant else part @ entry.mean_basis + entry.mean_offset
+
+    def _shape(self, key: str, coefficients: Array) -> Array:
+        entry, index = self.table[key], self._index(key, coefficients)
+        assert entry.parameter is not None
+        if key == self.location:
+            return index / np.exp(self._index("sigma_u", coefficients))
+        return np.clip(entry.link.value(index), *entry.parameter.limits)
+
+    def _log_multiplier(self, coefficients: Array) -> Numbers:
+        total = self._index(SCALING, coefficients) if SCALING in self.slices else 0.0
+        if self.time_path is None:
+            return total
+        return total + self.time_path.log_factor(self._index(TIME, coefficients))[0]
+
+    def _inefficiency(self, coefficients: Array, ratio: Array | None = None) -> Array:
+        """The centre and spread of u at scale 1. `ratio` stands in for location over scale."""
+        family, keys = self.distribution.inefficiency, self.distribution.shapes
+        if not keys:
+            return _without_shapes(family)
+        shapes = [
+            ratio if key == self.location and ratio is not None else self._shape(key, coefficients)
+            for key in keys
+        ]
+        return centre_and_spread(family, *shapes)
+
+    def _log_spread(self, error: ErrorTerm, coefficients: Array) -> Numbers:
+        """From the height of the density at 0, and equal to the standard deviation for a normal."""
+        if not error.shapes:
+            return 0.0
+        shapes = (self._shape(key, coefficients) for key in error.shapes)
+        return -error.marginal.logpdf(np.zeros(len(coefficients)), *shapes) - LOG_SQRT_2PI
+
+    def straighten(self, points: Array, direction: int) -> Array:
+        slices, location, result = self.table.slices, self.location, points.copy()
+        coefficients = result if direction > 0 else points
+        for error in self.distribution.errors:
+            if error.shapes and error.scale in self.intercepts:
+                result[:, slices[error.scale].start] -= direction * self._log_spread(error, points)
+        # A location that is held counts as 0 in the spread of u.
+        ratio = np.zeros(len(points))
+        if location in self.intercepts and location is not None:
+            own = points[:, slices[location].start]
+            ratio = np.sinh(own) if direction > 0 else self._shape(location, points)
+        centre, spread = self._inefficiency(points, ratio)
+        multiplier = self._log_multiplier(points)
+        if "sigma_u" in self.intercepts:
+            result[:, slices["sigma_u"].start] -= direction * (np.log(spread) + multiplier)
+        scale = np.exp(self._index("sigma_u", coefficients))
+        if location in self.intercepts and location is not None:
+            part, offset = slices[location], self.table[location].mean_offset
+            result[:, part] *= (scale * np.hypot(1, ratio))[:, None] ** direction
+            result[:, part.start] = scale * ratio - offset if direction > 0 else np.arcsinh(ratio)
+        elif location is not None:
+            centre = self._inefficiency(coefficients)[0]
+        mean_u = centre * scale * np.exp(multiplier)
+        result[:, slices["e"]] += (direction * mean_u)[:, None] * self._lift
+        return result
+
+    def spreads(self, x: Array) -> tuple[float, float]:
+        """The spreads of u and v on the average row."""
+        if "sigma_u" in self.intercepts and "sigma_v" in self.intercepts:
+            return np.exp(x[self.intercepts["sigma_u"]]), np.exp(x[self.intercepts["sigma_v"]])
+        point = self.coefficients(x)[None]
+        log_u = self._index("sigma_u", point) + self._log_multiplier(point)
+        log_v = self._index("sigma_v", point) + self._log_spread(self.distribution.noise, point)
+        return float(np.exp(log_u[0]) * self._inefficiency(point)[1, 0]), float(np.exp(log_v[0]))
+
+    def with_spreads(self, x: Array, ratio: float, tau: float = 0.0, total: float = 1.0) -> Array:
+        """`x` with the spreads of u and v in this ratio, and at this tau that of e at `total`."""
+        folded, sign = self.distribution.noise.copula.folded, self.distribution.sign
+        correlation = 0 if folded else sign * np.sin(np.pi / 2 * tau)
+        noise = total / np.sqrt(1 + ratio * ratio - 2 * correlation * ratio)
+        return self.place(x, {"sigma_u": ratio * noise, "sigma_v": noise})
+
+    def with_tau(self, x: Array, taus: Numbers) -> Array:
+        """`x` with each copula near a Kendall's tau: one for all, or one each."""
+        errors = [each for each in self.distribution.errors if each.dependent]
+        targets: dict[str, float] = {}
+        for error, tau in zip(errors, np.broadcast_to(taus, len(errors)), strict=True):
+            targets |= zip(error.dependence, error.copula.with_tau(tau), strict=True)
+        return self.place(x, targets)

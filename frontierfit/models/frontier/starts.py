@@ -1,0 +1,186 @@
+"""Where a frontier's search sets out: moments, simpler models, and several kinds of dependence."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from frontierfit.distributions.moments import marginal_moments
+from frontierfit.families import Inefficiency
+from frontierfit.models.frontier.build import TIME
+from frontierfit.models.frontier.space import centre_and_spread
+from frontierfit.models.maximum import Maximum
+from frontierfit.models.predictors import Role
+from frontierfit.models.space import FAR_INDEX
+from frontierfit.numerics.quadrature import ROUGH
+from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.models.frontier.plan import FrontierPlan
+
+#: Kendall's tau, and the spread of u over that of v. Each is a story with a maximum of its own.
+_DEPENDENCE = (
+    (0.3, 1.6),
+    (-0.3, 0.6),
+    (0.6, 2.0),
+    (-0.6, 1.8),
+    (0.55, 0.55),
+    (-0.65, 0.3),
+    (0.78, 1.35),
+)
+#: A firm's periods pin its u down, so only the dependence is varied.
+_PANEL_TAUS = (0.4, -0.4, 0.7, -0.7)
+#: How far the log of a parameter moves across one standard deviation of a determinant.
+_STEEP = 1.3
+
+
+@lru_cache(maxsize=64)
+def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> tuple[float, float]:
+    """The skewness of u, and its spread over its standard deviation."""
+    _, variance, third = marginal_moments(family, *shapes)
+    spread = centre_and_spread(family, *np.array(shapes)[:, None])[1, 0] / np.sqrt(variance)
+    return np.nan_to_num(third / variance**1.5, nan=4.0), max(spread, 0.3)
+
+
+def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
+    """Least squares, with its variance split by its skew: a start at each value of each shape."""
+    model, space, distribution = plan.model, plan.space, plan.model.distribution
+    groups, residuals, mean = model.sample.groups, model.least_squares, model.sample.mean
+    third = -distribution.sign * mean(residuals * residuals * residuals)
+    variants: list[dict[str, float]] = [{}] + [
+        {key: value}
+        for key, parameter in (distribution.shapes | distribution.noise.shapes).items()
+        if space.mask(key).any()
+        for value in parameter.starting_values[1:]
+    ]
+    for variant in variants:
+        values = plan.first_values() | variant
+        shapes = tuple(values[key] for key in distribution.shapes)
+        skewness, spread = _skewness_and_spread(distribution.inefficiency, shapes)
+        if model.lasting is not None and groups.units < groups.count:  # the variance between firms
+            share = mean(groups.repeat(groups.total(residuals) / groups.sizes) ** 2)
+        else:
+            share = np.cbrt(third / skewness) ** 2 if third * skewness > 1e-6 else 0.25
+        share = min(max(share, 0.1), 0.9)
+        x = space.place(np.zeros(len(space.names)), values)
+        yield space.place(x, {"sigma_u": spread * share**0.5, "sigma_v": (1 - share) ** 0.5})
+        # The skew says little in a small sample, or if the noise can be skewed or is out of range.
+        doubtful = distribution.noise.shapes or groups.count < 100 or third <= 0
+        if not variant and (doubtful or not 0.1 < share < 0.9):
+            yield space.with_spreads(x, 2.0 if share < 0.5 else 0.6)
+
+
+def carried_over(plan: "FrontierPlan", source: Maximum) -> Array:
+    """The point that gives the same model as a simpler model's maximum."""
+    table, before = plan.space.table, source.plan.space.table
+    coefficients = np.zeros(len(table.names))
+    for key, entry in table.items():
+        old = source.coefficients[before.slices[key]] if key in before else None
+        if old is not None and before[key].constant == entry.constant:
+            coefficients[table.slices[key]] = old
+        elif entry.parameter is not None:
+            value = plan.ordinary[key] if old is None else before[key].link.value(old[0])
+            index = np.nan_to_num(entry.link.index(value), posinf=FAR_INDEX, neginf=-FAR_INDEX)
+            coefficients[table.slices[key]] = (index - entry.mean_offset) * entry.mean_basis
+    path = plan.model.choices.time_path
+    if path is not None and TIME not in before and "sigma_u" in plan.space.intercepts:
+        factor = np.exp(-path.log_factor(np.zeros(()))[0])  # h need not be 1 at eta = 0
+        coefficients[table.slices["sigma_u"].start] += np.log(factor)
+        for key in table.having(Role.LOCATION):
+            coefficients[table.slices[key]] *= factor
+    return plan.space.locate(coefficients)
+
+
+def off_limits(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
+    """`x`, with the shapes and copulas that are at a limit in `source` drawn back from it."""
+    targets = {}
+    for key, side in source.diagnosis.sides.items():
+        entry = plan.space.table[key]
+        assert entry.parameter is not None
+        if entry.role is Role.DEPENDENCE and entry.parameter.degenerate[side]:
+            link = entry.parameter.search_link
+            ends = link.index(np.array([entry.parameter.limits[side], plan.ordinary[key]]))
+            targets[key] = link.value(ends.mean())
+        elif entry.role not in (Role.DEPENDENCE, Role.SCALE):
+            targets[key] = (max if side else min)(entry.parameter.starting_values)
+    return plan.space.place(x, targets)
+
+
+def with_both_errors(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
+    """`x` off its limits, and with neither u nor v so small that a climb would be stuck."""
+    spread_u, spread_v = plan.space.spreads(x)
+    x = off_limits(plan, source, x)
+    if 0.3 < spread_u / spread_v < 12 and not source.degenerate:
+        return x
+    return plan.space.with_spreads(x, 0.8 if spread_u < spread_v else 3.0)
+
+
+def dependent(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
+    """Starts at several strengths of dependence, around a fit without any."""
+    model, space, distribution = plan.model, plan.space, plan.model.distribution
+    low, high = distribution.noise.copula.tau_range
+    if model.lasting is not None:
+        for tau in sorted({np.clip(tau, low, high) for tau in _PANEL_TAUS} - {0.0}):
+            yield space.with_tau(x, tau)
+        return
+    # With determinants, the same model without them has already tried the noise's shapes.
+    shapes = distribution.noise.shapes if model.tabulated else {}
+    for number, (signed, ratio) in enumerate(_DEPENDENCE):
+        # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
+        tau = np.clip(distribution.sign * signed, low, high)
+        if abs(tau) < 0.01:  # the copula lacks this sign
+            tau = np.clip(-distribution.sign * signed * 0.7, low, high)
+        moved = space.with_spreads(space.with_tau(x, tau), ratio, tau)
+        yield moved
+        for key, parameter in shapes.items() if number < 4 else ():
+            values = parameter.starting_values
+            yield space.place(moved, {key: values[(number + 1) % len(values)]})
+
+
+def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
+    """Starts with each entry steep along the regression of the squared residuals, both ways.
+
+    Unequal variances can be put down to u or to v, and u can be large at either end.
+    """
+    model, space = plan.model, plan.space
+    x = space.place(x, {key: plan.ordinary[key] for key in model.distribution.shapes})
+    # A copula's model inherits the other maxima from the independent one.
+    for key in set(model.varying) & set(model.distribution.dependence or model.varying):
+        entry, slopes = space.table[key], space.mask(key) & ~space.at_intercepts(key)
+        pull = space.freedom(key)[0].T @ (entry.basis @ model.least_squares**2)
+        pull = pull[slopes[space.slices[key]]]
+        if not pull.any() or (key == TIME and len(pull) == 1):
+            continue
+        for sign in (1, -1):
+            moved = space.with_spreads(
+                x, 0.3 if entry.owner == "u" and entry.role is not Role.LOCATION else 0.8
+            )
+            moved[slopes] = _STEEP * sign * pull / np.linalg.norm(pull)
+            yield moved
+
+
+def at_random(plan: "FrontierPlan", best: Maximum, generator: np.random.Generator) -> Array:
+    """The best frontier so far, with everything about its errors drawn at random."""
+    space, distribution = plan.space, plan.model.distribution
+    x = best.x.copy()
+    for key in plan.model.varying:
+        slopes = space.mask(key) & ~space.at_intercepts(key)
+        x[slopes] = generator.normal(0, generator.choice([0.5, 1.5]), slopes.sum())
+    shapes = distribution.shapes | distribution.noise.shapes
+    x = space.place(x, {k: generator.choice(each.starting_values) for k, each in shapes.items()})
+    # The same draws give a cost frontier the mirror image of a production frontier's start.
+    low, high = np.clip(distribution.errors[-1].copula.tau_range, -0.7, 0.7)[:: distribution.sign]
+    tau = low + (high - low) * generator.random()
+    ratio = np.exp(generator.uniform(np.log(0.2), np.log(4)))
+    return space.with_spreads(space.with_tau(x, tau), ratio, tau * distribution.noise.dependent)
+
+
+def widened(plan: "FrontierPlan", x: Array) -> Array:
+    """`x`, with any bounded error widened until every row is possible."""
+    bounded = [each.scale for each in plan.model.distribution.errors if each.bounded]
+    for _ in range(10 if bounded else 0):
+        if np.isfinite(plan.model.llf(plan.space.coefficients(x), ROUGH)):
+            break
+        x = x + 0.4 * plan.space.at_intercepts(*bounded)
+    return x

@@ -1,0 +1,95 @@
+"""The point at which a climb ended, and what its model says about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.linalg import lapack
+
+from frontierfit.numerics.maximise import Ending
+from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.models.plan import SearchPlan
+
+
+@dataclass(frozen=True)
+class Degeneracy:
+    """A way in which a point is no usable estimate, however high its likelihood."""
+
+    #: The entry at fault.
+    key: str
+    #: Completes "a point where ...".
+    what: str
+    remedy: str
+    #: Whether the likelihood is flat there or never stops rising, so that all such points are one.
+    unending: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What keeps a point from being an ordinary, interior maximum."""
+
+    #: The entries whose intercept is on a bound: 0 for the lower, 1 for the upper.
+    sides: Mapping[str, int]
+    #: The parameters that reports mark for that.
+    on_bound: tuple[str, ...]
+    #: The coordinates that have no effect here.
+    unidentified: Array
+    degenerate: tuple[Degeneracy, ...] = ()
+    #: The scales that are 0. The search holds them just above.
+    vanished: tuple[str, ...] = ()
+    no_inefficiency: bool = False
+
+
+@dataclass(eq=False)
+class Maximum:
+    """A local maximum, or a limit towards which the likelihood rises."""
+
+    plan: "SearchPlan"
+    x: Array
+    llf: float
+    #: Minus the Hessian in the coordinates, or the climb's estimate of it.
+    curvature: Array
+    ending: Ending = "top"
+
+    @cached_property
+    def coefficients(self) -> Array:
+        return self.plan.space.coefficients(self.x)
+
+    @cached_property
+    def params(self) -> Array:
+        model = self.plan.model
+        params = model.parameters.report(self.coefficients)
+        for name, value in model.fixed.items():  # as they were given, without rounding
+            params[model.parameters.names.index(name)] = value
+        return params
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return self.plan.diagnose(self)
+
+    @property
+    def degenerate(self) -> tuple[Degeneracy, ...]:
+        return self.diagnosis.degenerate
+
+    @property
+    def kind(self) -> str:
+        return "limit" if self.degenerate else "boundary" if self.diagnosis.sides else "interior"
+
+    @cached_property
+    def free(self) -> Array:
+        """The coordinates that are identified and off their bounds."""
+        diagnosis = self.diagnosis
+        return ~(diagnosis.unidentified | self.plan.space.at_intercepts(*diagnosis.sides))
+
+    def std_error(self, key: str) -> float:
+        """That of an entry's intercept in the coordinates, or infinity if it has none."""
+        free, place = self.free, self.plan.space.intercepts[key]
+        if not free[place] or self.degenerate:
+            return np.inf
+        unit = (np.arange(len(free)) == place)[free].astype(float)
+        _, column, failed = lapack.dposv(self.curvature[free][:, free], unit)
+        return np.inf if failed else float(np.sqrt(column @ unit))

@@ -1,0 +1,195 @@
+"""What a model tells the search. The defaults serve any table of constant parameters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
+from frontierfit.models.predictors import Role
+from frontierfit.models.space import SearchSpace
+from frontierfit.parameters import Array, Link
+
+if TYPE_CHECKING:
+    from frontierfit.models.model import Model
+
+#: With less curvature than this, a standard error above 1.4, a coordinate may be on its way to a
+#: bound.
+_LOOSE = 0.5
+#: How far a shape's coordinate can be from its ordinary value, and keep a clear slope.
+_PLATEAU = 4.5
+
+
+class Climber(Protocol):
+    """What the search lends to a plan."""
+
+    def climb(
+        self,
+        x: Array,
+        hold: Array | None = None,
+        steps: int = ...,
+        known: Sequence[Maximum] = (),
+    ) -> Maximum | None:
+        """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
+
+    def settle(self, found: Maximum) -> Maximum:
+        """`found`, or the limit towards which it is creeping."""
+
+    def explore(self, plan: "SearchPlan") -> list[Maximum]:
+        """Another model's maxima, roughly."""
+
+
+@dataclass(frozen=True)
+class Subsample:
+    """A weighted sample that stands in for many units while the search explores."""
+
+    model: "Model"
+    #: The coordinates that stay at their starts.
+    held: Array
+    #: How far it can misjudge one maximum's likelihood against another's.
+    error: float
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """An entry along which scores can change much while the likelihood hardly does."""
+
+    key: str
+    #: Of its coordinate: the standard error above which that matters.
+    loose: float
+    #: The ridge is followed in even steps of `link.value(coordinate)`, no longer than `step`.
+    link: Link
+    step: float
+
+
+class SearchPlan:
+    """Where the search of one model starts, where else it looks, and what it finds there."""
+
+    def __init__(self, model: "Model", space: SearchSpace) -> None:
+        self.model, self.space = model, space
+
+    @cached_property
+    def ordinary(self) -> dict[str, float]:
+        """A first value for each parameter that has a range."""
+        entries = self.space.table.entries
+        return {each.key: each.parameter.starting_values[0] for each in entries if each.parameter}
+
+    # Exploring.
+
+    def nested(self) -> list["Model"]:
+        """The simpler models whose maxima are necessary starts."""
+        return []
+
+    def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
+        """The points to climb from, given the best maxima of each of `nested`."""
+        first = self.space.place(np.zeros(len(self.space.names)), self.ordinary)
+        yield first
+        for entry in self.space.table.entries:
+            for value in entry.parameter.starting_values[1:] if entry.parameter else ():
+                yield self.space.place(first, {entry.key: value})
+
+    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array | None:
+        """A further point to climb from, or None if `starts` are known to be enough."""
+        return self.space.clip(best.x + generator.standard_normal(len(best.x)))
+
+    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+        """`found`, revised by a look at what no climb from a start is sure to reach.
+
+        Unless `thorough`, it can leave out whatever is degenerate.
+        """
+        return found
+
+    def subsample(self) -> Subsample | None:
+        return None
+
+    def anchored(self, coefficients: Array) -> "SearchPlan":
+        """The plan for a fit whose parts must keep the labels that they have at this point."""
+        return self
+
+    # One climb.
+
+    def idle(self, x: Array) -> Array | None:
+        """The coordinates that a climb from `x` must hold, because a part has vanished."""
+        return None
+
+    def leads_to(self, known: Maximum, x: Array) -> bool | None:
+        """Whether a climb that has come to `x` will end at `known`. None lets distance decide."""
+        return None
+
+    def off_plateaus(self, found: Maximum) -> Iterator[Array]:
+        """Points further in, for shapes so near a limit that their slope is too slight to follow."""
+        space = self.space
+        for key in space.table.having(Role.SHAPE, Role.LOCATION):
+            place = space.intercepts.get(key)
+            if place is not None and not found.diagnosis.unidentified[place]:
+                ordinary = space.place(found.x, {key: self.ordinary[key]})
+                distance = abs(found.x[place] - ordinary[place])
+                if distance > _PLATEAU + 1:
+                    yield ordinary + (found.x - ordinary) * _PLATEAU / distance
+
+    def limit_of(self, found: Maximum, key: str) -> Array | None:
+        """The limit in this entry towards which `found` may be creeping."""
+        space, place = self.space, self.space.intercepts[key]
+        if key not in self.ordinary or found.curvature[place, place] > _LOOSE:
+            return None
+        x = space.place(found.x, {key: self.ordinary[key]})
+        x[place] = (space.upper if found.x[place] > x[place] else space.lower)[place]
+        return x
+
+    def end_point(self, found: Maximum) -> tuple[Array, Array] | None:
+        """If the climb from `found` would never end: where to resume it, and what to hold."""
+        return None
+
+    def revived(self, found: Maximum) -> Array:
+        """A start at `found`, but with any vanished part brought back, since no climb does that."""
+        return found.x
+
+    # The verdict.
+
+    def diagnose(self, found: Maximum) -> Diagnosis:
+        sides, degenerate = self.space.sides(found.x), []
+        for key, side in sides.items():
+            parameter = self.space.table[key].parameter
+            if parameter is not None and parameter.degenerate[side]:
+                what = f"{key} reaches the end of its range"
+                degenerate.append(Degeneracy(key, what, "Hold it with fixed=."))
+        return Diagnosis(sides, tuple(sides), self.space.mask(), tuple(degenerate))
+
+    def fallback(self, found: Maximum) -> Array | None:
+        """A start whose end always counts as a maximum against this degenerate one."""
+        return None
+
+    def canonical(self, found: Maximum) -> Array | None:
+        """If other points are the same fit: the matrix from `found.x` to the one to report."""
+        return None
+
+    def kinks(self, found: Maximum) -> Array | None:
+        """If the likelihood has kinks: the coordinates in which no integral smooths them."""
+        return None
+
+    def ridges(self) -> list[Ridge]:
+        return []
+
+    def explain(self, found: Maximum) -> Iterator[str]:
+        """A sentence on each bound that `found` is on, other than the degenerate ones."""
+        at_fault = {each.key for each in found.degenerate}
+        for key, side in found.diagnosis.sides.items():
+            if key not in at_fault:
+                yield self.explain_bound(found, key, side)
+
+    def explain_bound(self, found: Maximum, key: str, side: int) -> str:
+        parameter = self.space.table[key].parameter
+        assert parameter is not None
+        bound = (parameter.lower, parameter.upper)[side]
+        if parameter.closed[side]:
+            return f"{key} is on its boundary at {bound:g}, so it gets no standard error."
+        return (
+            f"{key} runs to its boundary at {bound:g}: the value shown is where the search stops, "
+            "and it gets no standard error."
+        )
+
+    def advice(self, found: Maximum, flat: Sequence[str]) -> Iterator[str]:
+        """What to try, if `found` is on a bound or the likelihood is flat in these parameters."""
+        return iter(())

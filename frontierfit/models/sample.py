@@ -1,0 +1,82 @@
+"""A model's observations: their independent units, weights and clusters."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.errors import DataError
+from frontierfit.numerics.groups import Groups
+from frontierfit.parameters import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows in the model's order, in units that are independent: rows, or a panel's firms."""
+
+    groups: Groups
+    #: The labels of the user's rows, and the position among them of each of the model's.
+    index: pd.Index
+    positions: Array
+    #: One for each unit, if there are any.
+    weights: Array | None = None
+    clusters: Array | None = None
+
+    @classmethod
+    def of(cls, rows: int) -> "Sample":
+        """So many independent rows."""
+        return cls(Groups(rows), pd.RangeIndex(rows), np.arange(rows))
+
+    @property
+    def is_panel(self) -> bool:
+        return self.groups.first_rows is not None
+
+    @cached_property
+    def row_weights(self) -> Array | None:
+        return None if self.weights is None else self.groups.repeat(self.weights)
+
+    def mean(self, by_row: Array) -> Array:
+        """The weighted mean over the rows."""
+        return np.average(by_row, axis=0, weights=self.row_weights)
+
+    def align(self, by_row: Array) -> Array:
+        """One row for each of the user's, with NaN where a row was dropped."""
+        aligned = np.full((len(self.index), *np.shape(by_row)[1:]), np.nan)
+        aligned[self.positions] = by_row
+        return aligned
+
+    def take(self, units: Array | slice, weights: Array | None = None) -> tuple[Array, "Sample"]:
+        """The rows of these units and their sample, in which `weights` replace the units' own."""
+        rows, first_rows = units, None
+        if self.is_panel:
+            rows, first_rows = self.groups.positions(np.arange(self.groups.units)[units])
+        if weights is None and self.weights is not None:
+            weights = self.weights[units]
+        positions = self.positions[rows]
+        groups = Groups(len(positions), first_rows)
+        return rows, replace(
+            self, groups=groups, positions=positions, weights=weights, clusters=None
+        )
+
+    def clusters_under(self, robust: bool) -> Array | None:
+        """Each unit's cluster. A panel's robust covariance is clustered by firm."""
+        by_firm = robust and self.is_panel and self.clusters is None
+        return np.arange(self.groups.units) if by_firm else self.clusters
+
+    def variance_root(self, by_unit: Array, robust: bool) -> Array:
+        """R for which R R' estimates the variance of the weighted sums of `by_unit`'s rows.
+
+        If `robust`, weights are sampling weights and clusters count once. Otherwise a weight is a
+        frequency.
+        """
+        if self.weights is not None:
+            by_unit = by_unit * self.weights ** (1 if robust else 0.5)
+        clusters = self.clusters_under(robust)
+        if clusters is None or not robust:
+            return by_unit
+        count = clusters.max() + 1
+        if count < 2:
+            raise DataError("cluster= needs at least two clusters.")
+        sums = np.reshape([np.bincount(clusters, row) for row in by_unit], (len(by_unit), count))
+        return sums * np.sqrt(count / (count - 1))

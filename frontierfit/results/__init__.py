@@ -1,1 +1,0 @@
-"""What follows from an estimate: scores, effects, draws and the verdict."""
