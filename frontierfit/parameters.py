@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from frontierfit.errors import FrontierError
 Array: TypeAlias = NDArray[Any]
 #: One number, or an array of them that broadcasts.
 Numbers: TypeAlias = Array | float
+_Same = TypeVar("_Same", Array, float)
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,13 @@ class Link:
     shift: float = 0.0
     stretch: float = 1.0
 
-    def value(self, index: Array) -> Array:
+    def value(self, index: _Same) -> _Same:
         return self.shift + self.stretch * _MAPS[self.kind][0](index)
 
-    def slope(self, index: Array) -> Array:
+    def slope(self, index: _Same) -> _Same:
         return self.stretch * _MAPS[self.kind][1](index)
 
-    def index(self, value: Array) -> Array:
+    def index(self, value: _Same) -> _Same:
         return _MAPS[self.kind][2]((value - self.shift) / self.stretch)
 
 
@@ -138,7 +139,7 @@ class Parameter:
         step = size * link.slope(link.index(value))
         return step if self.upper == math.inf else np.where(value + step > self.upper, -step, step)
 
-    def check(self, value: Array, name: str | None = None) -> None:
+    def check(self, value: Numbers, name: str | None = None) -> None:
         """Raise an error that names the parameter unless `value` lies in its range."""
         above = value >= self.lower if self.closed[0] else value > self.lower
         below = value <= self.upper if self.closed[1] else value < self.upper

@@ -19,7 +19,7 @@ from frontierfit.families.marginal import Marginal
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import normal_rule
 from frontierfit.numerics.special import quiet
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 __all__ = ["check_copula", "check_family", "check_inefficiency", "check_noise"]
 
@@ -39,7 +39,9 @@ class _Case:
     def __call__(self, method: str, *points: Any) -> Any:
         return getattr(self.family, method)(*points, *map(np.float64, self.values))
 
-    def expect(self, claim: str, found: Array, wanted: Array, within: float, **at: Array) -> None:
+    def expect(
+        self, claim: str, found: Numbers, wanted: Numbers, within: float, **at: Array
+    ) -> None:
         found, wanted, *places = np.broadcast_arrays(found, wanted, *at.values())
         error = np.nan_to_num(np.abs(found - wanted) / np.maximum(np.abs(wanted), 1), nan=np.inf)
         worst = np.unravel_index(error.argmax(), error.shape)

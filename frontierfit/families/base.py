@@ -8,7 +8,7 @@ import numpy as np
 from frontierfit.errors import FrontierError
 from frontierfit.families.guard import guard_overrides
 from frontierfit.numerics.roots import solve_increasing
-from frontierfit.parameters import Array, Parameter
+from frontierfit.parameters import Array, Numbers, Parameter
 
 KINK_PROBE = 1e-4 * np.arange(-2.0, 3)
 
@@ -47,7 +47,7 @@ class Family:
         ]
 
     def refuse_nan(
-        self, method: str, result: Array, values: tuple[Array, ...], excused: Array = False
+        self, method: str, result: Array, values: tuple[Numbers, ...], excused: Array | bool = False
     ) -> None:
         """Raise an error if `result` holds NaN, except where `excused` or given NaN."""
         wrong = np.isnan(result) & ~np.asarray(excused)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import cached_property
 from inspect import getattr_static
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -48,29 +49,29 @@ class Copula(Family):
     required = (("pdf", "log_density"), ("cdf",), ("hfunc", "conditional"))
 
     @quiet
-    def pdf(self, a: Array, b: Array, *theta: Array) -> Array:
+    def pdf(self, a: Array, b: Array, *theta: Any) -> Array:
         """The density."""
         return np.exp(self.log_density(*_both(a, b), *theta))
 
-    def cdf(self, a: Array, b: Array, *theta: Array) -> Array:
+    def cdf(self, a: Array, b: Array, *theta: Any) -> Array:
         """P(A <= a, B <= b)."""
         raise NotImplementedError
 
     @quiet
-    def hfunc(self, a: Array, b: Array, *theta: Array) -> Array:
+    def hfunc(self, a: Array, b: Array, *theta: Any) -> Array:
         """P(B <= b | A = a)."""
         return self.conditional(*_both(a, b), *theta).lower
 
     @quiet
-    def hinv(self, a: Array, p: Array, *theta: Array) -> Array:
+    def hinv(self, a: Array, p: Array, *theta: Any) -> Array:
         """The b at which `hfunc` is p."""
         return self.conditional_quantile(*_both(a, p), *theta).lower
 
-    def log_density(self, a: Probability, b: Probability, *theta: Array) -> Array:
+    def log_density(self, a: Probability, b: Probability, *theta: Any) -> Array:
         """The log of `pdf`, with both tails of its arguments."""
         return np.log(np.maximum(self._call("pdf", a.lower, b.lower, theta), 0))
 
-    def conditional(self, a: Probability, b: Probability, *theta: Array) -> Probability:
+    def conditional(self, a: Probability, b: Probability, *theta: Any) -> Probability:
         """`hfunc`, with both tails of its arguments and its result."""
         reached = self._call("hfunc", a.lower, b.lower, theta)
         return Probability.from_tails(np.clip(reached, 1e-300, 1 - 1e-16))
@@ -111,7 +112,7 @@ class Copula(Family):
             return True
         return False
 
-    def conditional_quantile(self, a: Probability, p: Probability, *theta: Array) -> Probability:
+    def conditional_quantile(self, a: Probability, p: Probability, *theta: Any) -> Probability:
         """The inverse of `conditional` in its second argument."""
 
         def miss(score: Array, given: Array, target: Array, *theta: Array) -> tuple[Array, Array]:
@@ -128,7 +129,7 @@ class Copula(Family):
         return Probability.from_score(score)
 
     @quiet
-    def tau(self, *theta: Array) -> float:
+    def tau(self, *theta: Any) -> float:
         """Kendall's tau. For a folded copula, that of (a, |2b - 1|)."""
 
         def pair(a: Array, b: Array) -> tuple[Array, Array]:

@@ -44,7 +44,7 @@ def _guarded(method: str, function: Any) -> Callable[..., Any]:
         numbers = result.lower + result.upper if isinstance(result, Probability) else result
         if np.isnan(numbers).any():
             count = _OVERRIDES[method]
-            excused: Array = False
+            excused: Array | bool = False
             for point in arguments[:count]:
                 excused = excused | _is_remote(family, point)
             family.refuse_nan(method, numbers, (*arguments[count:], *named.values()), excused)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
 from frontierfit.numerics.interpolation import Table, for_large_values
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import normal_logpdf, quiet
-from frontierfit.parameters import Array, Link
+from frontierfit.parameters import Array, Link, Numbers
 
+_Shapes = tuple[Numbers, ...]
 #: A tail below this has lost too many digits to subtraction, and is integrated instead.
 _THIN_TAIL = 1e-4
 #: Quantiles are tabulated evenly in asinh(score / this), in which they are nearly polynomial.
@@ -39,35 +40,35 @@ class Marginal(Family):
     fast: bool = False
 
     @quiet
-    def pdf(self, x: Array, *shapes: Array) -> Array:
+    def pdf(self, x: Array, *shapes: Any) -> Array:
         """The density."""
         x = np.asarray(x, dtype=float)
         inside = np.clip(x, *self.support)
         return np.where(x == inside, np.exp(self.logpdf(inside, *shapes)), 0.0)
 
     @quiet
-    def cdf(self, x: Array, *shapes: Array) -> Array:
+    def cdf(self, x: Array, *shapes: Any) -> Array:
         """The distribution function."""
         return self.tails(np.clip(np.asarray(x, dtype=float), *self.support), *shapes).lower
 
     @quiet
-    def ppf(self, p: Array, *shapes: Array) -> Array:
+    def ppf(self, p: Array, *shapes: Any) -> Array:
         """The inverse of `cdf`."""
         return self.quantile(Probability.from_tails(p), *shapes)
 
-    def logpdf(self, x: Array, *shapes: Array) -> Array:
+    def logpdf(self, x: Array, *shapes: Any) -> Array:
         """The log of the density."""
         inside = np.clip(x, *self.support)
         density = self._call("pdf", inside, shapes, 0.0)
         return np.log(np.where(x == inside, np.maximum(density, 0), 0))
 
-    def tails(self, x: Array, *shapes: Array) -> Probability:
+    def tails(self, x: Array, *shapes: Any) -> Probability:
         """The distribution function with both tails."""
         x = np.clip(x, *self.support)
         lower = self._call("cdf", x, shapes, x > max(self.support[0], 0) + 1e-9)
         return self.mend_tails(lower, x, *shapes)
 
-    def _call(self, method: str, x: Array, shapes: tuple[Array, ...], limit: Array) -> Array:
+    def _call(self, method: str, x: Array, shapes: _Shapes, limit: Numbers) -> Array:
         """A plain formula, with its `limit` where it overflows far out in a tail."""
         result = getattr(self, method)(x, *map(np.asarray, shapes))
         if np.isfinite(result).all():
@@ -76,13 +77,13 @@ class Marginal(Family):
         self.refuse_nan(method, result, shapes, remote)
         return np.where(remote & ~np.isfinite(result), limit, result)
 
-    def mend_tails(self, lower: Array, x: Array, *shapes: Array) -> Probability:
+    def mend_tails(self, lower: Array, x: Array, *shapes: Any) -> Probability:
         """Both tails from a plain cdf, by integrating the density where a tail is thin."""
         lower = np.clip(lower, 0, 1)
         return self._mended(np.log(np.minimum(lower, 1 - lower)), lower < 0.5, True, x, shapes)
 
     def _mended(
-        self, log_tail: Array, is_lower: Array, doubtful: Array, x: Array, shapes: tuple[Array, ...]
+        self, log_tail: Array, is_lower: Array, doubtful: Array | bool, x: Array, shapes: _Shapes
     ) -> Probability:
         """Both tails from the nearer one, which is integrated where it is thin and doubtful."""
         log_tail, is_lower, x = np.broadcast_arrays(log_tail, is_lower, x)
@@ -98,7 +99,7 @@ class Marginal(Family):
             log_tail[thin] = self._integrate_tail(x[thin][:, None], end, columns)
         return Probability.from_nearer_log(log_tail, is_lower)
 
-    def _integrate_tail(self, x: Array, end: Array, shapes: list[Array]) -> Array:
+    def _integrate_tail(self, x: Array, end: Array, shapes: list[Numbers]) -> Array:
         length = np.abs(end - x)
         step = 1e-6 * np.fmin(length, 1 + np.abs(x)) * np.sign(end - x)
         fall = self.logpdf(x, *shapes) - self.logpdf(x + step, *shapes)
@@ -112,7 +113,7 @@ class Marginal(Family):
         peak = np.maximum(terms.max(axis=1, keepdims=True), -1e300)
         return (peak + np.log(scale * np.exp(terms - peak).sum(axis=1, keepdims=True)))[:, 0]
 
-    def quantile(self, p: Probability, *shapes: Array) -> Array:
+    def quantile(self, p: Probability, *shapes: Any) -> Array:
         """The inverse of `tails`."""
 
         def miss(index: Array, target: Array, *shapes: Array) -> tuple[Array, Array]:
@@ -126,14 +127,14 @@ class Marginal(Family):
         start = np.clip(0, low + min(0.5, (high - low) / 2), high - min(0.5, (high - low) / 2))
         return self.line.value(solve_each(miss, start, low, high, p.score, *shapes))
 
-    def quick_quantile(self, p: Probability, *shapes: Array) -> Array:
+    def quick_quantile(self, p: Probability, *shapes: Any) -> Array:
         """`quantile`, through a checked table where that is faster."""
         if self.fast or any(np.ndim(shape) for shape in shapes):
             return self.quantile(p, *shapes)
         table = _table(_quantile_index, self, tuple(map(float, shapes)))
         return self.line.value(_look_up(table, p.score / _SCORE_UNIT))
 
-    def quick_tails(self, x: Array, *shapes: Array) -> Probability:
+    def quick_tails(self, x: Array, *shapes: Any) -> Probability:
         """`tails`, through a checked table where that is faster."""
         if self.fast or np.size(x) < 400 or any(np.ndim(shape) for shape in shapes):
             return self.tails(x, *shapes)

@@ -11,7 +11,7 @@ from frontierfit.families.marginal import Inefficiency, Marginal, Noise
 from frontierfit.families.scipy_shapes import shape_parameters, tail_index
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import LOG_2, TINY, log1mexp, quiet
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 
 class _RandomVariable:
@@ -41,16 +41,16 @@ class _FromScipy(Marginal):
         if getattr(distribution, "shapes", None) and not hasattr(distribution, "dist"):
             self.parameters = shape_parameters(distribution, self.scale_name.removeprefix("sigma"))
 
-    def _origin(self, *shapes: Array) -> tuple[Array, Array]:
+    def _origin(self, *shapes: Numbers) -> tuple[Array, Numbers]:
         """The point that moves to 0, and the log of the mass that is kept."""
         raise NotImplementedError
 
-    def _placement(self, shapes: tuple[Array, ...]) -> tuple[Array, Array]:
+    def _placement(self, shapes: tuple[Array, ...]) -> tuple[Array, Numbers]:
         if any(np.ndim(shape) for shape in shapes):
             return self._origin(*shapes)
         return _remembered_origin(self, *map(float, shapes))
 
-    def _log(self, tail: str, x: Array, shapes: tuple[Array, ...]) -> Array:
+    def _log(self, tail: str, x: Numbers, shapes: tuple[Numbers, ...]) -> Array:
         if f"_log{tail}" in self.lacks:  # SciPy's fallback solves for the median at every point
             return np.log(np.clip(getattr(self.distribution, tail)(x, *shapes), 0, 1))
         return getattr(self.distribution, f"log{tail}")(x, *shapes)
@@ -90,12 +90,12 @@ class _FromScipy(Marginal):
 
 
 @lru_cache(maxsize=64)
-def _remembered_origin(family: _FromScipy, *shapes: float) -> tuple[Array, Array]:
+def _remembered_origin(family: _FromScipy, *shapes: float) -> tuple[Array, Numbers]:
     return family._origin(*shapes)
 
 
 class _ScipyNoise(_FromScipy, Noise):
-    def _origin(self, *shapes: Array) -> tuple[Array, Array]:
+    def _origin(self, *shapes: Numbers) -> tuple[Array, Numbers]:
         return self.distribution.mean(*shapes), 0.0
 
 
@@ -107,7 +107,7 @@ class _ScipyInefficiency(_FromScipy, Inefficiency):
         lengths = np.ravel(distribution.support(*trials)[1] - self._origin(*trials)[0])
         self.support = (0.0, float(lengths[0]) if lengths[0] == lengths[-1] else math.inf)
 
-    def _origin(self, *shapes: Array) -> tuple[Array, Array]:
+    def _origin(self, *shapes: Numbers) -> tuple[Array, Numbers]:
         low = self.distribution.support(*shapes)[0]
         is_cut = np.isneginf(low)
         return np.where(is_cut, 0, low), np.where(is_cut, self._log("sf", 0, shapes), 0)

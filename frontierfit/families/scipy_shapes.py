@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from frontierfit.errors import FrontierError
-from frontierfit.parameters import Array, Parameter
+from frontierfit.parameters import Array, Numbers, Parameter
 
 _ORDINARY_INDICES = (0.5, 1.8, -0.8, 1.1, -1.5, 2.5)
 #: The search stays this far from an infinite mean, as it does for Student's t.
@@ -17,7 +17,7 @@ _HEAVIEST_TAIL = 1.05
 
 def tail_index(distribution: Any, shapes: Any, distance: float = 1e4) -> Array:
     """The order of the first moment that diverges, judged from `distance` to its square."""
-    index = np.inf
+    index: Any = np.inf
     for x in (-distance, distance):
         fall = distribution.logpdf(x, *shapes) - distribution.logpdf(x * distance, *shapes)
         index = np.fmin(index, fall / math.log(distance) - 1)
@@ -72,7 +72,7 @@ def _ordinary_shapes(distribution: Any, declared: list[Parameter]) -> list[float
 def _narrowed(distribution: Any, parameter: Parameter, start: list[float], place: int) -> Parameter:
     """One shape's range, search and starts, while the others keep their ordinary values."""
 
-    def shapes(value: Array) -> list[Array]:
+    def shapes(value: Array) -> list[Numbers]:
         return [*start[:place], value, *start[place + 1 :]]
 
     link, bounds, search = parameter.search_link, [parameter.lower, parameter.upper], []

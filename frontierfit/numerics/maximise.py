@@ -71,24 +71,24 @@ def climb(
     here = objective(x, not guided)
     if not _finite(here):
         return None
-    if not guided or here.exact:
-        curvature = here.curvature
+    # Asked for a curvature, the objective gives one.
+    matrix: Array = here.curvature if not guided or here.exact else curvature  # type: ignore[assignment]
     radius, fresh, values = 1.0, True, [here.value]
     ending: Ending = "rising"
     for _ in range(steps):
-        step = _newton_step(here.gradient, curvature, lower - x, upper - x)
-        gain = 0.5 * here.gradient @ step
+        step = _newton_step(here.gradient, matrix, lower - x, upper - x)
+        gain = float(0.5 * here.gradient @ step)
         length = np.abs(step).max(initial=0)
         # A true Newton step misses the top by about its square, so the last needs no check.
         if here.exact and length * length < 100 * tolerance and gain < _FAR:
-            return Summit(np.clip(x + step, lower, upper), here.value + gain, curvature, "top")
+            return Summit(np.clip(x + step, lower, upper), here.value + gain, matrix, "top")
         if gain < tolerance:
             ending = "top"
             break
         if abandon is not None and length < _SHORT and abandon(x + step, here.value + gain):
             return None
         if length > radius:
-            step = _damped_step(here.gradient, curvature, lower - x, upper - x, radius)
+            step = _damped_step(here.gradient, matrix, lower - x, upper - x, radius)
         # Far from the top the curvature changes faster than secants can follow it.
         renew = not guided and gain > _FAR
         found = _line_search(
@@ -99,7 +99,7 @@ def climb(
                 ending = "top" if gain < max(100 * tolerance, 1e-3) else "stalled"
                 break
             here, fresh = objective(x, True), True
-            curvature = here.curvature
+            matrix = here.curvature  # type: ignore[assignment]
             continue
         moved, there, fraction = found
         length = np.abs(moved - x).max()
@@ -109,9 +109,9 @@ def climb(
         # A stand-in that made the step far too short, as an outlier's score does, is given up.
         guided = guided or fraction > 1
         if there.curvature is not None:
-            curvature = there.curvature
+            matrix = there.curvature
         if not there.exact:
-            curvature = _update(curvature, moved - x, here.gradient - there.gradient)
+            matrix = _update(matrix, moved - x, here.gradient - there.gradient)
         fresh = there.exact
         x, here = moved, there
         if abandon is not None and abandon(x, here.value):
@@ -120,7 +120,7 @@ def climb(
         if len(values) > _PATIENCE and here.value - values[-_PATIENCE] < 50 * tolerance:
             ending = "stalled"
             break
-    return Summit(x, here.value, curvature, ending)
+    return Summit(x, here.value, matrix, ending)
 
 
 def _finite(slope: Derivatives) -> bool:

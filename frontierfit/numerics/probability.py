@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from frontierfit.numerics.special import TINY, log1mexp
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 
 class Probability:
@@ -41,7 +41,7 @@ class Probability:
         return Probability.from_log_lower(log_upper).flipped()
 
     @staticmethod
-    def from_score(score: Array) -> "Probability":
+    def from_score(score: Numbers) -> "Probability":
         return _Score()._with(score=score)
 
     @staticmethod
@@ -65,7 +65,7 @@ class Probability:
     def __getitem__(self, index: Any) -> "Probability":
         return _View(self, index, flip=False)
 
-    def _with(self, **known: Array) -> "Probability":
+    def _with(self, **known: Numbers) -> "Probability":
         self.__dict__.update(known)
         return self
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import log1mexp, normal_logpdf
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 #: Values held at once, so that the arrays stay in the processor's cache.
 CHUNK = 16_000
@@ -88,7 +88,7 @@ class Grid:
             return self
         return Grid(np.where(narrow, low, self.low), np.where(narrow, high, self.high), self.size)
 
-    def take(self, which: Array) -> "Grid":
+    def take(self, which: Array | slice) -> "Grid":
         low, high = (x if len(x) == 1 else x[which] for x in (self.low, self.high))
         return Grid(low, high, self.size, None if self.ends is None else self.ends[which])
 
@@ -104,7 +104,7 @@ class Grid:
         nodes = Probability.from_logs(a.log_lower.reshape(flat), a.log_upper.reshape(flat))
         return nodes, log_weights.reshape(flat)
 
-    def locate(self, x: Array) -> tuple[Probability, Array]:
+    def locate(self, x: Array) -> tuple[Probability, Numbers]:
         """The probability at the score x of each piece, and the log of the piece's width."""
         within = Probability.from_score(x)
         if self.ends is None:
@@ -243,11 +243,11 @@ def integrate(
             yield batch
             if not failures:
                 continue
+            redo: Array | slice = unsettled
         else:
-            unsettled = slice(None)
-        found = log_terms[unsettled], ripple[unsettled], rising[unsettled]
-        grid = _refine(grid.take(unsettled), *found, precision)
-        which = which[unsettled]
+            redo = slice(None)
+        grid = _refine(grid.take(redo), log_terms[redo], ripple[redo], rising[redo], precision)
+        which = which[redo]
         if cuts and grid.ends is None and grid.size > _MOST_UNCUT:
             grid = scan.cut_at(cuts(which))
             windows.sizes[which], windows.needs_cuts = 0, len(which) > 0.1 * count

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 LOG_2 = math.log(2)
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
@@ -29,7 +29,7 @@ def normal_logpdf(x: Array) -> Array:
     return -0.5 * x * x - LOG_SQRT_2PI
 
 
-def log_mass(r: Array) -> Array:
+def log_mass(r: Numbers) -> Array:
     """The log of the integral over t > 0 of exp(r t - t²/2), divided by that function's peak."""
     r = np.asarray(r, dtype=float)
     found = np.asarray(np.log(special.ndtr(r)) + (0.5 * np.minimum(r, 0) ** 2 + LOG_SQRT_2PI))
@@ -39,7 +39,7 @@ def log_mass(r: Array) -> Array:
     return found
 
 
-def truncated_moments(r: Array, log: Array) -> tuple[Array, Array, Array, Array, Array]:
+def truncated_moments(r: Numbers, log: Array) -> tuple[Array, Array, Array, Array, Array]:
     """Of N(r, 1) cut at 0: the mean less the mode, the mean, and the central moments 2, 3 and 4.
 
     `log` is `log_mass(r)`.
@@ -54,7 +54,7 @@ def truncated_moments(r: Array, log: Array) -> tuple[Array, Array, Array, Array,
     if r.min() < -10:
         # The sums above cancel here. Ratios of successive raw moments obey a continued fraction.
         far = r < -10
-        depth, ratios = -r[far], [0.0]
+        depth, ratios = -r[far], [np.array(0.0)]
         for order in range(20, 0, -1):
             ratios.append(order / (depth + ratios[-1]))
         first, second, cubic, quartic = np.cumprod(ratios[:-5:-1], axis=0)

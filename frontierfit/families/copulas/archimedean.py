@@ -50,7 +50,7 @@ class Frank(Copula):
         strong = a - np.log((below + above) / np.expm1(-theta)) / theta
         return np.where(inner > -0.5, -np.log1p(inner) / theta, strong)
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         size = abs(theta)
         if size < 0.01:
             return theta / 9 - theta**3 / 900
@@ -84,7 +84,7 @@ class Clayton(Copula):
             -self._excess(Probability.from_tails(a), Probability.from_tails(b), theta) / theta
         )
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         return theta / (theta + 2)
 
 
@@ -113,7 +113,7 @@ class Gumbel(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return np.exp(-self._parts(Probability.from_tails(a), Probability.from_tails(b), theta)[0])
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         return 1 - 1 / theta
 
 
@@ -141,7 +141,7 @@ class Joe(Copula):
         first, second = map(Probability.from_tails, (a, b))
         return -np.expm1(first.log_upper + self._excess(first, second, theta) / theta)
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         if abs(theta - 2) < 1e-7:
             return 2 - np.pi**2 / 6
         return float(1 + 2 / (2 - theta) * (special.digamma(2) - special.digamma(2 / theta + 1)))
@@ -171,7 +171,7 @@ class AliMikhailHaq(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return a * b / self._divisor(Probability.from_tails(a), Probability.from_tails(b), theta)
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         if abs(theta) < 1e-3:
             return 2 * theta / 9 + theta**2 / 18
         return float(1 - 2 * (theta + special.xlog1py((1 - theta) ** 2, -theta)) / (3 * theta**2))

@@ -57,7 +57,7 @@ class Gaussian(Copula):
         )
         return np.maximum(np.add(a, b) / 2 - wedges - 0.5 * (x * y < 0), 0)
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         return float(2 / np.pi * np.arcsin(theta))
 
 
@@ -78,7 +78,7 @@ class FarlieGumbelMorgenstern(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return a * b * (1 + theta * (1 - a) * (1 - b))
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         return 2 * theta / 9
 
 
@@ -100,7 +100,7 @@ class Quadratic(Copula):
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
         return a * b * (1 + theta * (1 - a) * (1 - b * b))
 
-    def tau(self, theta: Array) -> float:
+    def tau(self, theta: float) -> float:
         return theta / 3
 
 
