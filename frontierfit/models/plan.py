@@ -119,7 +119,7 @@ class SearchPlan:
         return None
 
     def off_plateaus(self, found: Maximum) -> Iterator[Array]:
-        """Points further in, for shapes so near a limit that their slope is too slight to follow."""
+        """Points further in, for shapes so near a limit that no climb can follow their slope."""
         space = self.space
         for key in space.table.having(Role.SHAPE, Role.LOCATION):
             place = space.intercepts.get(key)
