@@ -15,7 +15,7 @@ from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.profile import Profile
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import test_without
+from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
 from frontierfit.models.model import Query
@@ -406,7 +406,7 @@ class Result:
                 "A test of exogeneity needs a system with equations=, and a copula or correlated "
                 "noise."
             )
-        return test_without(self.estimate, "exogeneity", features, **options)
+        return lrtest_without(self.estimate, "exogeneity", features, **options)
 
     @quiet
     def bootstrap(

@@ -81,15 +81,17 @@ class Climber:
 
         lower, upper = np.where(held, x, space.lower), np.where(held, x, space.upper)
         top = climb(self.objective, x, lower, upper, self.tolerance, steps, curvature, joins)
-        return top and Maximum(self.plan, top.x, top.value, top.curvature, top.ending)
+        if top is None:
+            return None
+        return Maximum(self.plan, top.x, top.value, top.curvature, top.ending)
 
     def settle(self, found: Maximum) -> Maximum:
         """Leave a plateau that rises inwards, and go on to a limit that `found` is creeping to."""
         space = self.plan.space
         hold = space.mask()
-        for x in self.plan.off_plateaus(found):
-            if self.objective(x).value > found.llf + 10 * self.tolerance:
-                found = self.climb(x) or found
+        for inner in self.plan.off_plateaus(found):
+            if self.objective(inner).value > found.llf + 10 * self.tolerance:
+                found = self.climb(inner) or found
         for key, place in space.intercepts.items():
             if not found.free[place] or self.held[place] or not np.isfinite(space.lower[place]):
                 continue

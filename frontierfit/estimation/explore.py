@@ -44,15 +44,14 @@ class Explorer(Climber):
 
     def _with_random_starts(self, found: list[Maximum]) -> list[Maximum]:
         """They are seeded, and the coordinates are free of units, so the result is reproducible."""
-        generator, fruitless = np.random.default_rng(0), 0
-        for _ in range(4 * tolerances.MOST_PATIENCE):
-            patience = tolerances.PATIENCE + tolerances.PATIENCE_PER_MAXIMUM * (len(found) - 1)
-            if fruitless >= min(patience, tolerances.MOST_PATIENCE):
+        generator, patience, fruitless = np.random.default_rng(0), self.plan.patience, 0
+        for _ in range(tolerances.MOST_PATIENCE * patience):
+            if fruitless == patience:
                 break
-            x = self.plan.random_start(found[0], generator)
-            if x is None:
-                break
-            before, found = found, self._with_climb(found, x)
+            before, found = (
+                found,
+                self._with_climb(found, self.plan.random_start(found[0], generator)),
+            )
             fruitless = 0 if _is_news(before, found) else fruitless + 1
         return found
 

@@ -155,10 +155,10 @@ class Profile:
         """Values across the 99% interval, and the log-likelihood of the fit that holds each."""
         best = self.estimate.best
         centre, reach = self._place(best), 30 * max(self.error, 0.1)
-        span = np.clip(self.axis.index(np.array(self.interval(0.99))), *self.ends)
+        low, high = np.clip(self.axis.index(np.array(self.interval(0.99))), *self.ends)
         if self.entry.role is Role.SCALE and self.entry.constant:  # evenly in the scale itself
-            places = self.axis.index(np.linspace(*self.axis.value(span), points))
+            places = np.log(np.linspace(np.exp(low), np.exp(high), points))
         else:
-            places = np.linspace(*np.clip(span, centre - reach, centre + reach), points)
+            places = np.linspace(max(low, centre - reach), min(high, centre + reach), points)
         fits = (self._fit(place, best.coefficients) for place in places)
         return self.axis.value(places), np.array([each.llf if each else -np.inf for each in fits])

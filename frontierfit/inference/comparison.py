@@ -26,7 +26,8 @@ def compare(results: Several) -> pd.DataFrame:
     True
     """
     named = labelled(results)
-    first, choices, rows, ranks = next(iter(named.values())), {}, {}, {}
+    first, choices, ranks = next(iter(named.values())), {}, {}
+    rows: dict[str, dict[str, object]] = {}
     for label, each in named.items():
         model, sample = each.model, each.model.sample
         require_same_rows(first.model, model)

@@ -76,9 +76,14 @@ def lrtest(
     >>> ff.lrtest(small, large).distribution
     'chi-square(1)'
     """
-    options = {"method": method, "replications": replications, "seed": seed, "n_jobs": n_jobs}
+    options: dict[str, Any] = {
+        "method": method,
+        "replications": replications,
+        "seed": seed,
+        "n_jobs": n_jobs,
+    }
     if large is None:
-        return test_without(*testable(small), "no inefficiency", ("inefficiency",), **options)
+        return lrtest_without(testable(small)[0], "no inefficiency", ("inefficiency",), **options)
     inner, outer = sorted(testable(small, large), key=lambda each: each.nparams)
     try:
         found = restriction(inner, outer)
@@ -92,7 +97,7 @@ def lrtest(
     return _test(inner, outer, found, **options)
 
 
-def test_without(
+def lrtest_without(
     estimate: Estimate, hypothesis: str, features: tuple[Feature, ...], **options: Any
 ) -> HypothesisTest:
     """Test a model against the same model without these features."""
@@ -164,9 +169,8 @@ def _design_effect(inner: Estimate, outer: Estimate, drawn: bool) -> float:
     scores, kept = whitened_scores(outer.best), whitened_scores(inner.best)
     if len(kept) < len(scores):
         # Under the null, the small model's scores are combinations of the large one's.
-        directions = np.linalg.lstsq(
-            *(sample.variance_root(each, False).T for each in (scores, kept))
-        )[0]
+        large, small = (sample.variance_root(each, robust=False).T for each in (scores, kept))
+        directions = np.linalg.lstsq(large, small)[0]
         scores = np.linalg.svd(directions)[0][:, len(kept) :].T @ scores
     variance = np.sum(sample.variance_root(scores, robust=True) ** 2)
     if not drawn:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from formulaic.errors import FormulaicError
@@ -48,8 +47,7 @@ def restrictions(text: str, names: Sequence[str]) -> tuple[Array, Array]:
 
 def _unchained(text: str) -> str:
     """`a = b = 0` as `a = b, b = 0`. Names are in formulaic's form, so hold no comma."""
-    chains = [each.split("=") for each in text.split(",")]
-    return ",".join("=".join(pair) for each in chains for pair in list(pairwise(each)) or [each])
+    return re.sub(r"=([^=,]*)(?==)", r"=\1,\1", text)
 
 
 def wald(estimate: Estimate, hypotheses: str | Sequence[str]) -> HypothesisTest:

@@ -90,8 +90,12 @@ class SearchPlan:
             for value in entry.parameter.starting_values[1:] if entry.parameter else ():
                 yield self.space.place(first, {entry.key: value})
 
-    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array | None:
-        """A further point to climb from, or None if `starts` are known to be enough."""
+    @property
+    def patience(self) -> int:
+        """Random starts follow `starts`, until so many in a row have found nothing new."""
+        return 10
+
+    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return self.space.clip(best.x + generator.standard_normal(len(best.x)))
 
     def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ class Sample:
     def row_weights(self) -> Array | None:
         return None if self.weights is None else self.groups.repeat(self.weights)
 
-    def mean(self, by_row: Array) -> Array:
+    def mean(self, by_row: Array) -> Any:
         """The weighted mean over the rows."""
         return np.average(by_row, axis=0, weights=self.row_weights)
 
@@ -46,7 +47,9 @@ class Sample:
         aligned[self.positions] = by_row
         return aligned
 
-    def take(self, units: Array | slice, weights: Array | None = None) -> tuple[Array, "Sample"]:
+    def take(
+        self, units: Array | slice, weights: Array | None = None
+    ) -> tuple[Array | slice, "Sample"]:
         """The rows of these units and their sample, in which `weights` replace the units' own."""
         rows, first_rows = units, None
         if self.is_panel:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.inference.likelihood_ratio import test_without
+from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.reports.coefficients import marked_coefficients, sections, shown_derived
 
 _HEADINGS = {
@@ -154,7 +154,7 @@ def _as_html(
 def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
     model = estimate.model
     tests = [
-        str(test_without(estimate, name, features, method="asymptotic"))
+        str(lrtest_without(estimate, name, features, method="asymptotic"))
         for name, features in ({} if model.improper else model.hypotheses()).items()
     ]
     closing = [*tests, *(f"Note: {note}" for note in notes)]

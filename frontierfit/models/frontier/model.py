@@ -208,7 +208,7 @@ class Frontier(FrontierLikelihood):
         """The residuals and the distribution's parameters, in the user's units."""
         return self.natural.rows(self.natural.parameters.coefficients(params))
 
-    def typical_values(self, params: Array) -> dict[str, float]:
+    def typical_values(self, params: Array) -> dict[str, Any]:
         """The distribution's parameters, averaged over the rows."""
         return {name: self._mean(value) for name, value in self._values_at(params).items()}
 

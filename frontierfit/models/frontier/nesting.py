@@ -32,12 +32,12 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
         implied |= zip(other.shapes, shapes.values(), strict=False)
         implied |= {} if efficient else _dependence(one, other, found)
     of_u = [*small.parameters.having(owner="u"), *inner.dependence]
-    spaces = [SearchSpace(each.parameters, each.fixed) for each in (small, large)]
+    narrow, wide = (SearchSpace(each.parameters, each.fixed) for each in (small, large))
     for key, entry in small.parameters.items():
         if efficient and key in of_u:
             continue
         other_path = key == TIME and _counts_up(small) != _counts_up(large)
-        if key not in table or other_path or not _spans(*spaces, key):
+        if key not in table or other_path or not _spans(narrow, wide, key):
             raise NotNested(
                 f"neither allows all of the other's {'frontier' if key == 'e' else key}"
             )

@@ -82,11 +82,22 @@ class FrontierPlan(SearchPlan):
     def dependent_starts(self, x: Array) -> Iterator[Array]:
         return starts.dependent(self, x)
 
-    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array | None:
-        model = self.model
-        if not (model.varying or (model.lasting is not None and model.distribution.dependence)):
-            return None
-        return starts.widened(self, starts.at_random(self, best, generator))
+    @property
+    def patience(self) -> int:
+        """`starts` cover one dimension in which rows differ, but cannot cover their combinations."""
+        model, space = self.model, self.space
+        slopes = (space.mask(*model.varying) & ~space.at_intercepts(*model.varying)).sum()
+        others = space.mask(*model.distribution.shapes, *model.distribution.dependence).any()
+        dimensions = slopes + (
+            others and not model.tabulated and len(model.distribution.errors) == 1
+        )
+        if dimensions < 2:
+            return 0
+        # An integral's nested models, which are far quicker, have done most of the looking.
+        return min(15 * (dimensions - 1), 30) if model.has_hessian else 0
+
+    def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
+        return starts.widened(self, starts.at_random(self, generator))
 
     def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
         degenerate = (probes.no_truncation, probes.no_noise, probes.perfect_dependence)

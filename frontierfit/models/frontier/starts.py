@@ -40,7 +40,7 @@ def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> tup
     """The skewness of u, and its spread over its standard deviation."""
     _, variance, third = marginal_moments(family, *shapes)
     spread = centre_and_spread(family, *np.array(shapes)[:, None])[1, 0] / np.sqrt(variance)
-    return np.nan_to_num(third / variance**1.5, nan=4.0), max(spread, 0.3)
+    return float(np.nan_to_num(third / variance**1.5, nan=4.0)), max(spread, 0.3)
 
 
 def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
@@ -160,10 +160,10 @@ def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
             yield moved
 
 
-def at_random(plan: "FrontierPlan", best: Maximum, generator: np.random.Generator) -> Array:
-    """The best frontier so far, with everything about its errors drawn at random."""
+def at_random(plan: "FrontierPlan", generator: np.random.Generator) -> Array:
+    """Least squares, with everything about its errors drawn at random."""
     space, distribution = plan.space, plan.model.distribution
-    x = best.x.copy()
+    x = space.place(np.zeros(len(space.names)), plan.first_values())
     for key in plan.model.varying:
         slopes = space.mask(key) & ~space.at_intercepts(key)
         x[slopes] = generator.normal(0, generator.choice([0.5, 1.5]), slopes.sum())

@@ -49,8 +49,9 @@ def joint(estimate: Estimate, ax: Axes, name: str | None = None) -> None:
             [values[each] for each in keys]
             for keys in (distribution.shapes, error.shapes, error.dependence)
         )
-        t = np.linspace(*family.ppf(np.array([1e-4, 0.997]), *of_u), num=160)[None, :]
-        z = np.linspace(*error.marginal.ppf(np.array([0.001, 0.999]), *shapes), num=161)[:, None]
+        t_low, t_high = family.ppf(np.array([1e-4, 0.997]), *of_u)
+        z_low, z_high = error.marginal.ppf(np.array([0.001, 0.999]), *shapes)
+        t, z = np.linspace(t_low, t_high, 160)[None, :], np.linspace(z_low, z_high, 161)[:, None]
         roots, b = (
             distribution.structure.to_roots(family.cdf(t, *of_u)),
             error.marginal.cdf(z, *shapes),
