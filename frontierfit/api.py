@@ -25,6 +25,9 @@ def fit(
     scaling: str | None = None,
     panel: tuple[str, str] | None = None,
     time_effect: str | None = None,
+    classes: int | None = None,
+    membership: str | None = None,
+    fully_efficient: str | None = None,
     weights: Any = None,
     fixed: Values | None = None,
     start: Values | None = None,
@@ -52,6 +55,11 @@ def fit(
     panel, time_effect
         The columns of firm and period, and how a firm's u changes: "decay", "quadratic",
         "kumbhakar", or "transient" if it is drawn afresh each period.
+    classes, membership
+        The number of latent classes, each with a frontier and errors of its own, and a formula for
+        their log odds, such as `"~ z"`. In a panel a firm keeps its class.
+    fully_efficient
+        A formula for the log odds that u = 0: `"~ 1"` for one share of all firms.
     weights
         A column. It is rescaled to mean 1.
     fixed

@@ -85,6 +85,31 @@ def panel(firms: int = 80, periods: int = 8, seed: int = 0) -> pd.DataFrame:
     return _simulated(columns, "a panel with decaying half-normal inefficiency", _FRONTIER | params)
 
 
+def technologies(rows: int = 600, seed: int = 0) -> pd.DataFrame:
+    """Simulated farms on two frontiers. `true_class` 2 is likelier where `rainfall` is high.
+
+    Examples
+    --------
+    >>> technologies().columns.tolist()
+    ['log_y', 'log_x1', 'log_x2', 'true_u', 'rainfall', 'true_class']
+    """
+    generator = np.random.default_rng(seed)
+    rainfall = generator.standard_normal(rows)
+    second = generator.random(rows) < special.expit(-0.5 + rainfall)
+    u = np.where(second, 0.2, 0.4) * np.abs(generator.standard_normal(rows))
+    columns = _cobb_douglas(generator, u, generator.normal(0, 0.1, rows))
+    columns["log_y"] += second * (0.4 - 0.3 * columns["log_x1"] + 0.4 * columns["log_x2"])
+    frontiers = _FRONTIER, {"Intercept": 1.4, "log_x1": 0.2, "log_x2": 0.7}
+    params = {
+        f"class{k}.{name}": value
+        for k, (frontier, sigma_u) in enumerate(zip(frontiers, (0.4, 0.2), strict=True), 1)
+        for name, value in (frontier | {"sigma_u": sigma_u, "sigma_v": 0.1}).items()
+    }
+    params |= {"membership2.Intercept": -0.5, "membership2.rainfall": 1.0}
+    columns |= {"rainfall": rainfall, "true_class": 1 + second}
+    return _simulated(columns, "two latent classes with half-normal inefficiency", params)
+
+
 def _system_errors(
     rows: int, generator: np.random.Generator, theta: tuple[float, float], correlation: float = 0
 ) -> Array:

@@ -11,13 +11,16 @@ from frontierfit.design import Design, Specification, build_design, split_formul
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import FrontierError, choice
+from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT
+from frontierfit.models.mixture.classes import LatentClasses
+from frontierfit.models.mixture.model import ODDS
+from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
 from frontierfit.models.model import Model
 from frontierfit.models.system.endogenous import EndogenousSystem
 from frontierfit.models.system.model import STRUCTURES
@@ -26,6 +29,7 @@ from frontierfit.numerics.special import quiet
 from frontierfit.result import Result
 
 Values: TypeAlias = Mapping[str, float] | pd.Series
+_MOST_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,9 @@ def prepare(
     scaling: str | None = None,
     panel: tuple[str, str] | None = None,
     time_effect: str | None = None,
+    classes: int | None = None,
+    membership: str | None = None,
+    fully_efficient: str | None = None,
     prices: Sequence[str] | None = None,
     equations: Sequence[str] | None = None,
     weights: Any = None,
@@ -61,9 +68,13 @@ def prepare(
     vcov: str = "hessian",
     cluster: Any = None,
     integration: Laguerre | Simulation | None = None,
+    in_grid: bool = False,
     **families: Any,
 ) -> Job:
-    """Check the options of `fit` or `fit_system`, and build the model."""
+    """Check the options of `fit` or `fit_system`, and build the model.
+
+    `in_grid`, one class may have a `membership`, so that its rows are those of its rivals.
+    """
     choice("vcov", vcov, KINDS)
     if time_effect is not None:
         choice("time_effect", time_effect, [*TIME_EFFECTS, TRANSIENT])
@@ -97,6 +108,18 @@ def prepare(
         not isinstance(determinants, Mapping | None),
         "determinants= takes a dict, such as {'sigma_u': '~ age'}.",
     )
+    if classes is not None:
+        check_count(classes, "classes", 1, _MOST_CLASSES)
+    count = classes or 1
+    refuse(
+        membership is not None and count == 1 and not (in_grid and classes),
+        "membership= needs classes=2 or more.",
+    )
+    refuse(
+        fully_efficient is not None and count > 1,
+        "Give either classes= or fully_efficient=, not both. A class whose sigma_u is held at 0, "
+        "as in fixed={'class2.sigma_u': 0}, is fully efficient on a frontier of its own.",
+    )
 
     formula, bar = split_formula(formula)
     inefficiency = family("inefficiency", inefficiency or ("truncnormal" if bar else "halfnormal"))
@@ -108,17 +131,31 @@ def prepare(
             f"{target} has determinants both after `|` and in determinants=.",
         )
         determinants[target] = bar
+    odds = fully_efficient if fully_efficient is not None else membership
+    odds = "~ 1" if odds is None and count > 1 else odds
+    sides = determinants if odds is None else determinants | {ODDS: odds}
     specification = Specification(
-        formula, determinants, scaling, prices, equations, panel, weights, cluster
+        formula, sides, scaling, prices, equations, panel, weights, cluster
     )
     design = build_design(specification, data, scope)
     errors = _system_errors if is_system else _frontier_errors
     distribution = errors(design, inefficiency, bool(cost), **families)
     kind = Frontier if not is_system else EndogenousSystem if prices is None else PriceSystem
     means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
-    matched = match_determinants({k: k for k in determinants}, [*distribution.parameters, *means])
-    choices = Choices(distribution, matched, scaling is not None, time_effect, integration)
-    model = kind.of(design, choices).restrict(fixed=named_values(fixed))
+
+    def frontier(prefix: str = "") -> Frontier:
+        """Determinants of "sigma_u" are every class's, and those of "class1.sigma_u" that one's."""
+        others = tuple(each for each in prefixes if each != prefix)
+        given = [(k.removeprefix(prefix), k) for k in determinants if not k.startswith(others)]
+        matched = match_determinants(given, [*distribution.parameters, *means])
+        choices = Choices(distribution, matched, scaling is not None, time_effect, integration)
+        return kind.of(design, choices)
+
+    prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
+    model: Model = LatentClasses.of(list(map(frontier, prefixes))) if prefixes else frontier()
+    if fully_efficient is not None:
+        model = ZeroInefficiency.of([frontier()])
+    model = model.restrict(fixed=named_values(fixed))
     return Job(model, vcov if cluster is None else "robust", named_values(start))
 
 

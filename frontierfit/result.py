@@ -1,6 +1,7 @@
 """The result of a fit."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from frontierfit.analysis import effects, notes, parameters, scores
 from frontierfit.analysis.skewness import skewness
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import FrontierError, choice
+from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.profile import Profile
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
@@ -18,7 +19,7 @@ from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
-from frontierfit.models.model import Query
+from frontierfit.models.model import Component, Model, Query
 from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
@@ -31,7 +32,8 @@ class Result:
     """What `fit` and `fit_system` return, for every kind of model.
 
     Whatever is per row has one row for each input row, NaN where a row was dropped. Means over the
-    rows are weighted.
+    rows are weighted. With classes, scores, predictions and effects are averaged by each row's
+    probabilities, and `in_class=k` gives them as if every row were in class k.
 
     Examples
     --------
@@ -222,6 +224,38 @@ class Result:
             {name: sample.align(each) for name, each in columns.items()}, sample.index
         )
 
+    def _frontiers(self, in_class: int | None, model: Model | None = None) -> effects.Frontiers:
+        """From parameters to all of a model's frontiers, or to one that then holds every row."""
+        frontiers = (model or self._model).frontiers
+        if in_class is None:
+            return frontiers
+        check_count(in_class, "in_class", 1, len(self._model.frontiers(self.estimate.params)))
+
+        def chosen(params: Array) -> list[Component]:
+            part = frontiers(params)[in_class - 1]
+            return [replace(part, posterior=np.ones(len(part.posterior)))]
+
+        return chosen
+
+    @quiet
+    def class_probabilities(self, data: Any = None, *, prior: bool = False) -> pd.DataFrame:
+        """Each row's probability of each class, and the number of its likeliest `class`.
+
+        They are given the response, unless `prior` is set or new `data` lack it.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.technologies(), classes=2)
+        >>> result.class_probabilities().columns.tolist()
+        ['class1', 'class2', 'class']
+        """
+        method = self._own("class_probabilities", "classes= or fully_efficient=")
+        table = method(self.estimate.params, data, prior)
+        likeliest = pd.array(table.to_numpy().argmax(axis=1) + 1, dtype="Int64")
+        likeliest[table.isna().any(axis=1).to_numpy()] = pd.NA
+        return table.assign(**{"class": likeliest})
+
     @property
     def fitted(self) -> pd.Series:
         """The frontier."""
@@ -234,7 +268,7 @@ class Result:
         return (design.align(design.response) - self.fitted).rename("residuals")
 
     @quiet
-    def predict(self, new: Any = None) -> pd.Series:
+    def predict(self, new: Any = None, *, in_class: int | None = None) -> pd.Series:
         """The frontier on new data, which need no response.
 
         Examples
@@ -244,7 +278,11 @@ class Result:
         >>> len(result.predict({"log_x1": [0.0, 1.0], "log_x2": [0.0, 1.0]}))
         2
         """
-        return self._model.predict(self.estimate.params, new).rename("fitted")
+        model, params = self._model, self.estimate.params
+        if in_class is not None:
+            (part,) = self._frontiers(in_class)(params)
+            model, params = part.frontier, part.params
+        return model.predict(params, new).rename("fitted")
 
     @cached_property
     @quiet
@@ -262,6 +300,7 @@ class Result:
         uncertainty: bool | None = None,
         draws: int = 100_000,
         seed: int | None = 0,
+        in_class: int | None = None,
     ) -> pd.DataFrame:
         """Scores: `te` = E[exp(-u) | e] with its interval, `u` = E[u | e], `u_mode` and `te_jlms`.
 
@@ -286,7 +325,14 @@ class Result:
         query = Query(interval_levels(level), True, None, method, draws, seed)
         model = self._model if data is None else self._model.for_new_data(data)
         fits = None if method == "kernel" else scores.uncertain_fits(self.estimate, uncertainty)
-        return scores.efficiency(model, self.estimate.params, query, fits)
+        if in_class is None:
+            return scores.efficiency(model, self.estimate.params, query, fits)
+        chosen = self._frontiers(in_class, model)
+        (part,), fits = (
+            chosen(self.estimate.params),
+            fits and ([chosen(e)[0].params for e in fits[0]], fits[1]),
+        )
+        return scores.efficiency(part.frontier, part.params, query, fits)
 
     @quiet
     def skewness(self, std_errors: bool = False) -> pd.Series | pd.DataFrame:
@@ -301,7 +347,9 @@ class Result:
         return skewness(self.estimate, std_errors)
 
     @quiet
-    def marginal_effects(self, of: str = "mean", average: bool = False) -> pd.DataFrame:
+    def marginal_effects(
+        self, of: str = "mean", average: bool = False, *, in_class: int | None = None
+    ) -> pd.DataFrame:
         """The derivative of the "mean" or "variance" of u in each determinant.
 
         With `average`, their means over the rows and the standard errors of those.
@@ -314,10 +362,10 @@ class Result:
         ['age']
         """
         moment = choice("moment", of, effects.MOMENTS)
-        return effects.marginal_effects(self.estimate, self._model.frontiers, moment, average)
+        return effects.marginal_effects(self.estimate, self._frontiers(in_class), moment, average)
 
     @quiet
-    def elasticities(self, average: bool = False) -> pd.DataFrame:
+    def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
         """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
 
         An input that also divides the response, as in `log(y / labour) ~`, gets that part back.
@@ -331,7 +379,7 @@ class Result:
         >>> ff.fit("log_y ~ log_x1 * log_x2", ff.datasets.farms()).elasticities().columns.tolist()
         ['log_x1', 'log_x2', 'returns_to_scale']
         """
-        return effects.elasticities(self.estimate, self._model.frontiers, average)
+        return effects.elasticities(self.estimate, self._frontiers(in_class), average)
 
     @quiet
     def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:

@@ -19,7 +19,7 @@ from frontierfit.options import Job, prepare
 from frontierfit.result import Result
 
 #: The options for which a list means a choice.
-_GRID = ("inefficiency", "noise", "copula", "allocative", "structure", "time_effect")
+_GRID = ("inefficiency", "noise", "copula", "allocative", "structure", "time_effect", "classes")
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,8 +77,8 @@ def select(
     """Fit every combination of the listed families, through joblib.
 
     It takes the options of `fit`, or with `prices=` or `equations=` those of `fit_system`. A list
-    given for `inefficiency`, `noise`, `copula`, `allocative`, `structure` or `time_effect` is a
-    choice. One failed model does not lose the rest.
+    given for `inefficiency`, `noise`, `copula`, `allocative`, `structure`, `time_effect` or
+    `classes` is a choice. One failed model does not lose the rest.
 
     Examples
     --------
@@ -105,7 +105,7 @@ def select(
         if chosen.get("structure") == "jointnormal" and "copula" in axes:
             label, chosen["copula"] = "jointnormal", None
         try:
-            jobs[label] = prepare(scope, formula, data, **chosen)
+            jobs[label] = prepare(scope, formula, data, in_grid=True, **chosen)
         except Exception as error:  # a plugin can fail in any way
             jobs[label] = f"{type(error).__name__}: {error}"
             errors.append(error)

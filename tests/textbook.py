@@ -37,11 +37,12 @@ def _exponentials(weights, rates, scale):
 
 def inefficiency(name, sigma_u, mu_u=0, shape_u=None, **_):
     if name == "truncnormal":
-        mass = special.ndtr(mu_u / sigma_u)
-        law = _frozen(stats.truncnorm, -mu_u / sigma_u, np.inf, loc=mu_u, scale=sigma_u)
-        law.pdf = lambda u: stats.norm.pdf(u, mu_u, sigma_u) / mass
-        law.sf = lambda u: special.ndtr((mu_u - u) / sigma_u) / mass
-        law.cdf = lambda u: 1 - law.sf(u)
+        low = -mu_u / sigma_u
+        law = _frozen(stats.truncnorm, low, np.inf, loc=mu_u, scale=sigma_u)
+        log_mass = special.log_ndtr(-low)
+        law.pdf = lambda u: np.exp(stats.norm.logpdf(u, mu_u, sigma_u) - log_mass)
+        law.sf = lambda u: np.exp(special.log_ndtr(-low - u / sigma_u) - log_mass)
+        law.cdf = lambda u: np.abs(np.expm1(special.log_ndtr(-low - u / sigma_u) - log_mass))
         return law
     if name == "genexponential":
         return _exponentials([2, -1], [1, 2], sigma_u)
@@ -197,6 +198,50 @@ def value(params, name, data, link=np.exp):
         return params[name]
     terms = {key[len(name) + 1 :]: b for key, b in params.items() if key.startswith(f"{name}.")}
     return link(sum(b * data.assign(Intercept=1.0)[[key]].to_numpy() for key, b in terms.items()))
+
+
+def unit_loglike(errors, e, factors):
+    """The log density of residuals that share one u, which `factors` multiply."""
+    levels = np.r_[np.logspace(-25, -2, 24), np.linspace(0.03, 0.5, 14)]
+    of_u = np.r_[0, errors.u.ppf(levels[10:]), errors.u.isf(levels)]
+    median, spread = errors.v.ppf(0.5), errors.v.ppf(0.75) - errors.v.ppf(0.25)
+    steps = spread * np.r_[0, np.logspace(-4, -1, 4), np.sinh(np.linspace(0.2, 12, 60))]
+    kinks = errors.sign * (np.array([[median], [0]]) - e) / factors
+    centre = np.average(kinks[0], weights=factors**2)
+    breaks = np.r_[of_u, kinks.ravel(), centre + np.r_[steps, -steps] / np.linalg.norm(factors)]
+    breaks = np.unique(breaks[np.isfinite(breaks)].clip(0, np.nanmax(of_u[np.isfinite(of_u)])))
+    u, weights = panels(breaks)
+    # Each panel gets its exact probability, since the density of u may be steep within it.
+    shares = np.reshape(weights * errors.u.pdf(u) + 1e-320, (-1, len(_NODES)))
+    lower, upper = errors.u.cdf(breaks), errors.u.sf(breaks)
+    mass = np.where(lower[1:] < 0.5, np.diff(lower), -np.diff(upper)).clip(0)
+    weights = (shares / shares.sum(axis=1, keepdims=True) * mass[:, None]).ravel()
+    v = e[:, None] + errors.sign * factors[:, None] * u
+    logs = np.log(errors.given_u(u, v)).sum(axis=0) + np.log(weights)
+    return special.logsumexp(logs[np.isfinite(logs)])
+
+
+def llf(params, data, determinants=(), panel=None, time_effect=None, **families):
+    """The log-likelihood of a frontier in x1 and x2, by plain quadrature."""
+    params, e = dict(params), residuals(params, data)
+    by_row = {
+        name: value(params, name, data, np.asarray if name == "mu_u" else np.exp).ravel()
+        for name in determinants
+    }
+    factors, units = np.ones(len(data)), np.arange(len(data))
+    if panel:
+        units, t = (data[name].to_numpy() for name in panel)
+        first, second = params.get("eta", params.get("eta1", 0)), params.get("eta2", 0)
+        if time_effect == "kumbhakar":
+            factors = special.expit(-first * (t - t.min() + 1) - second * (t - t.min() + 1) ** 2)
+        else:
+            factors = np.exp(-first * (t - t.max()) - second * (t - t.max()) ** 2)
+    total = 0.0
+    with np.errstate(all="ignore"):
+        for rows in (np.flatnonzero(units == unit) for unit in np.unique(units)):
+            own = params | {name: values[rows[0]] for name, values in by_row.items()}
+            total += unit_loglike(Composed(**families, **own), e[rows], factors[rows] + 1e-300)
+    return total
 
 
 def jacobian(function, params, steps):

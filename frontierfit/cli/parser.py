@@ -46,6 +46,12 @@ def _add_frontier(parser: argparse.ArgumentParser) -> None:
     add("--copula", metavar="NAME", help="between u and v (default: independence)")
     add("--panel", nargs=2, metavar=("FIRM", "PERIOD"), help="the columns of a panel")
     add("--time-effect", metavar="NAME", help="decay, quadratic, kumbhakar or transient")
+    add = parser.add_argument_group("mixtures").add_argument
+    add(
+        "--classes", type=int, metavar="COUNT", help="of latent classes, each with its own frontier"
+    )
+    add("--membership", metavar="FORMULA", help="the classes' log odds, as '~ z'")
+    add("--fully-efficient", metavar="FORMULA", help="the log odds that u = 0, as '~ 1'")
 
 
 def _add_system(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from frontierfit.design.matrix import Matrix
 from frontierfit.design.panel import Calendar, Panel, check_periods, renumber
 from frontierfit.design.sample import Levels, Options, atom_values, complete_rows, read_options
 from frontierfit.design.slopes import Slopes, is_logged, slope_name
-from frontierfit.design.source import Source
+from frontierfit.design.source import Source, column_names
 from frontierfit.design.specification import (
     FRONTIER,
     SCALING,
@@ -123,6 +123,10 @@ class Design:
             return rest
         span = rest.panel.time.min(), rest.panel.time.max()
         return replace(rest, panel=replace(rest.panel, span=span))
+
+    def is_complete_in(self, data: Any) -> bool:
+        """Whether new data have all of this design's variables."""
+        return {*self.variables, *(self.specification.panel or ())} <= set(column_names(data))
 
     def has_factor(self, source: str) -> bool:
         """Whether these determinants include a factor."""

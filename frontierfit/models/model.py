@@ -272,6 +272,10 @@ class Model:
     def describe(self) -> Description:
         return Description(type(self).__name__)
 
+    def figures(self, params: Array) -> dict[str, float]:
+        """Further figures of fit. Those of a group have its name as a prefix."""
+        return {}
+
     def tables(self, params: Array, robust: bool) -> dict[str, pd.DataFrame]:
         """Further tables for the summary, by heading."""
         return {}

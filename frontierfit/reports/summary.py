@@ -42,7 +42,7 @@ class Summary(str):
         return self.markup
 
 
-def _facts(estimate: Estimate) -> dict[str, str]:
+def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
     model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
     dropped, clusters = (
         len(sample.index) - sample.groups.count,
@@ -60,6 +60,7 @@ def _facts(estimate: Estimate) -> dict[str, str]:
         "Weights": "" if sample.weights is None else "rescaled to mean 1",
         "Log-likelihood": f"{estimate.llf:.4f}   AIC: {estimate.aic:.2f}   BIC: {estimate.bic:.2f}",
         "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.4f}",
+        **{k: f"{v:.4f}" for k, v in figures.items() if not model.parameters.split(k)[0]},
         "Status": estimate.status,
     }
     return {name: text for name, text in facts.items() if text}
@@ -105,12 +106,17 @@ def _laid_out(estimate: Estimate, table: pd.DataFrame) -> pd.DataFrame:
     return by_group.loc[list(dict.fromkeys(labels)), list(dict.fromkeys(groups))]
 
 
-def _sections(estimate: Estimate) -> dict[str, pd.DataFrame]:
+def _sections(estimate: Estimate, figures: dict[str, float]) -> dict[str, pd.DataFrame]:
     tables = dict(
         list(marked_coefficients(estimate).groupby(np.array(sections(estimate)), sort=False))
     )
     tables["Derived"] = shown_derived(estimate)
     found = {heading: _laid_out(estimate, each) for heading, each in tables.items() if len(each)}
+    figures = {k: v for k, v in figures.items() if estimate.model.parameters.split(k)[0]}
+    if figures:
+        found["Classes"] = _laid_out(
+            estimate, pd.DataFrame({"estimate": figures, "std_error": np.nan})
+        )
     for heading, table in estimate.model.tables(estimate.params, estimate.robust).items():
         found[heading] = table.map("{:.4g}".format).rename_axis(None)
     return found
@@ -119,7 +125,7 @@ def _sections(estimate: Estimate) -> dict[str, pd.DataFrame]:
 def _as_text(
     title: str, facts: dict[str, str], sections: dict[str, pd.DataFrame], closing: list[str]
 ) -> str:
-    lines = [title, "", *(f"{name + ':':<17}{text}" for name, text in facts.items())]
+    lines = [title, "", *(f"{name + ':':<16} {text}" for name, text in facts.items())]
     # One set of widths, so that the columns line up from section to section.
     stub = max(len(name) for heading, table in sections.items() for name in (heading, *table.index))
     widths: dict[str, int] = {}
@@ -158,7 +164,13 @@ def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
         for name, features in ({} if model.improper else model.hypotheses()).items()
     ]
     closing = [*tests, *(f"Note: {note}" for note in notes)]
-    content = model.describe().title, _facts(estimate), _sections(estimate), closing
+    figures = model.figures(estimate.params)
+    content = (
+        model.describe().title,
+        _facts(estimate, figures),
+        _sections(estimate, figures),
+        closing,
+    )
     made = Summary(_as_text(*content))
     made.markup = _as_html(*content)
     return made

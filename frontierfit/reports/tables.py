@@ -130,9 +130,9 @@ def _cells(named: dict[str, Estimate], digits: int, stars: bool) -> pd.DataFrame
         for section, (name, row) in zip(sections(estimate), rows, strict=True):
             group, label = table.split(name)
             own.get(group, first)[section, label] = _cell(row, digits, stars)
-        for extra in estimate.model.tables(estimate.params, estimate.robust).values():
-            for (label, group), value in extra.filter(table.groups).stack().items():
-                own[group]["groups", label.capitalize()] = f"{value:.{digits}g}"
+        for name, value in estimate.model.figures(estimate.params).items():
+            group, label = table.split(name)
+            own.get(group, first)["fit", label] = f"{value:.{digits}f}"
         first.update({("fit", name): each for name, each in _fit(estimate).items()})
     keys = list(dict.fromkeys(key for column in columns.values() for key in column))
     order = sorted(dict.fromkeys(section for section, _ in keys), key=lambda each: each == "fit")

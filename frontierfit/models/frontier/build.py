@@ -41,10 +41,12 @@ class Choices:
         return TIME_EFFECTS.get(self.time_effect or "")
 
 
-def match_determinants(given: Mapping[str, str], parameters: Iterable[str]) -> dict[str, str]:
-    """`given`, by parameter. In a system "theta" stands for each "theta.X"."""
+def match_determinants(
+    given: Iterable[tuple[str, str]], parameters: Iterable[str]
+) -> dict[str, str]:
+    """Each parameter's source, from pairs of name and source. "theta" stands for each "theta.X"."""
     parameters, found = list(parameters), dict[str, str]()
-    for name, source in given.items():
+    for name, source in given:
         keys = [name] if name in parameters else [k for k in parameters if k.startswith(f"{name}.")]
         if not keys:
             raise FrontierError(unknown("parameter", name, parameters))

@@ -169,7 +169,7 @@ class Frontier(FrontierLikelihood):
         """The places in the design of these rows of the model."""
         return np.arange(self.sample.groups.count)[build.row_order(self.design)][rows]
 
-    def resample(self, units: Array) -> Model:
+    def resample(self, units: Array) -> Self:
         return self.rebuilt(
             self.design.take(self.design_rows(self.sample.groups.positions(units)[0]))
         )
@@ -195,7 +195,7 @@ class Frontier(FrontierLikelihood):
     def suspect_rows(self, params: Array) -> Iterator[Array]:
         return suspects(self, params)
 
-    def without_rows(self, rows: Array) -> Model:
+    def without_rows(self, rows: Array) -> Self:
         return self.rebuilt(self.design.without(self.design_rows(rows)))
 
     # Results.

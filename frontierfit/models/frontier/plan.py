@@ -84,7 +84,7 @@ class FrontierPlan(SearchPlan):
 
     @property
     def patience(self) -> int:
-        """`starts` cover one dimension in which rows differ, but cannot cover their combinations."""
+        """`starts` cover one dimension in which rows differ, but not the combinations of several."""
         model, space = self.model, self.space
         slopes = (space.mask(*model.varying) & ~space.at_intercepts(*model.varying)).sum()
         others = space.mask(*model.distribution.shapes, *model.distribution.dependence).any()
@@ -200,8 +200,9 @@ class FrontierPlan(SearchPlan):
     def revived(self, found: Maximum) -> Array:
         return self.space.with_spreads(found.x, 0.3) if found.diagnosis.no_inefficiency else found.x
 
-    def diagnose(self, found: Maximum) -> Diagnosis:
-        scored = self._subsample.model if self._subsample else self.model
+    def diagnose(self, found: Maximum, scored: Model | None = None) -> Diagnosis:
+        """`scored` holds the rows whose scores count, if these are not all of the model's."""
+        scored = scored or (self._subsample.model if self._subsample else self.model)
         assert isinstance(scored, FrontierLikelihood)
         return diagnose(self.model, self.space, found, scored)
 

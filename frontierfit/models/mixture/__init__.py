@@ -1,0 +1,1 @@
+"""Mixtures of frontiers: latent classes, and a share of fully efficient firms."""

@@ -1,0 +1,167 @@
+"""The likelihood of a finite mixture. A unit, which is a row or a firm, lies on one frontier:
+
+L_i = Σ_k π_ik L_ik,   π_i = softmax(0, z_i'g_2, ..., z_i'g_K).
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.model import Evaluation, Model
+from frontierfit.models.predictors import ParameterTable, Role
+from frontierfit.models.sample import Sample
+from frontierfit.numerics.quadrature import EXACT, Precision
+from frontierfit.parameters import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One of the frontiers. Its `own` places take the mixture's values at the places `shared`."""
+
+    name: str
+    frontier: Frontier
+    own: Array
+    shared: Array
+    #: Its parameters in any other places.
+    held: Array
+
+    @cached_property
+    def _held_coefficients(self) -> Array:
+        return self.frontier.parameters.coefficients(self.held)
+
+    def _filled(self, held: Array, mixture: Array) -> Array:
+        values = held.copy()
+        values[self.own] = mixture[self.shared]
+        return values
+
+    def coefficients(self, mixture: Array) -> Array:
+        return self._filled(self._held_coefficients, mixture)
+
+    def params(self, mixture: Array) -> Array:
+        return self._filled(self.held, mixture)
+
+    @classmethod
+    def whole(cls, name: str, frontier: Frontier, start: int) -> "Part":
+        """A frontier whose parameters stand in the mixture's table from `start` on."""
+        own = np.arange(len(frontier.parameters.names))
+        return cls(name, frontier, own, start + own, np.ones(len(own)))
+
+
+@dataclass(eq=False)
+class MixtureLikelihood(Model):
+    #: The frontiers whose entries make up the table, by the prefix of their names. The log odds
+    #: follow them.
+    members: dict[str, Frontier]
+    parts: list[Part]
+    parameters: ParameterTable
+    sample: Sample
+    fixed: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def has_hessian(self) -> bool:
+        return all(each.frontier.has_hessian for each in self.parts)
+
+    @cached_property
+    def odds(self) -> list[str]:
+        """The keys of the log odds of each part after the first."""
+        return self.parameters.having(Role.LOG_ODDS)
+
+    @cached_property
+    def covariates(self) -> Array:
+        """z, as (coefficients, units)."""
+        return self.sample.groups.first(self.parameters[self.odds[0]].basis.T).T
+
+    def log_priors(self, coefficients: Array) -> Array:
+        """log π, as (parts, units)."""
+        table, groups = self.parameters, self.sample.groups
+        indices = np.zeros((len(self.parts), groups.units))
+        for row, key in enumerate(self.odds, 1):
+            indices[row] = groups.first(table[key].index(coefficients[table.slices[key]]))
+        return indices - np.logaddexp.reduce(indices)
+
+    def log_joint(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        """log π_ik L_ik, as (parts, units)."""
+        logs = [e.frontier.loglikeobs(e.coefficients(coefficients), precision) for e in self.parts]
+        return self.log_priors(coefficients) + logs
+
+    def probabilities(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        """Of each part given a unit's data, as (parts, units)."""
+        joint = self.log_joint(coefficients, precision)
+        return np.exp(joint - np.logaddexp.reduce(joint))
+
+    def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        return np.logaddexp.reduce(self.log_joint(coefficients, precision))
+
+    def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
+        return self.evaluator(precision)(coefficients).score_obs
+
+    def evaluator(self, precision: Precision) -> Callable[[Array], Evaluation]:
+        evaluators = [(each, each.frontier.evaluator(precision)) for each in self.parts]
+
+        def evaluate(coefficients: Array) -> Evaluation:
+            found = [evaluator(part.coefficients(coefficients)) for part, evaluator in evaluators]
+            return _Mixed(self, found, self.log_priors(coefficients))
+
+        return evaluate
+
+    def subset(self, units: Array, weights: Array) -> Self:
+        """The likelihood of some units in the same coefficients, with these weights."""
+        rows, sample = self.sample.take(units, weights)
+        parts = [replace(e, frontier=e.frontier.subset(units, weights)) for e in self.parts]
+        return replace(self, parts=parts, parameters=self.parameters.take(rows), sample=sample)
+
+
+class _Mixed(Evaluation):
+    """Derivatives by Louis (1982), with the part that a unit lies on as the missing datum."""
+
+    def __init__(
+        self, mixture: MixtureLikelihood, found: list[Evaluation], log_priors: Array
+    ) -> None:
+        self.mixture, self.found, self.priors = mixture, found, np.exp(log_priors)
+        joint = log_priors + [each.loglikeobs for each in found]
+        self.loglikeobs = np.logaddexp.reduce(joint)
+        self.posteriors = np.exp(joint - self.loglikeobs)
+
+    @cached_property
+    def _complete_scores(self) -> Array:
+        """(parts, coefficients, units), less a term in the log odds that all the parts share."""
+        mixture, table = self.mixture, self.mixture.parameters
+        scores = np.zeros((len(self.found), len(table.names), mixture.sample.groups.units))
+        for k, (part, found) in enumerate(zip(mixture.parts, self.found, strict=True)):
+            # A unit that cannot lie on a part may have no score there.
+            scores[k, part.shared] = np.where(self.posteriors[k] > 0, found.score_obs[part.own], 0)
+        for k, key in enumerate(mixture.odds, 1):
+            scores[k, table.slices[key]] = mixture.covariates
+        return scores
+
+    @cached_property
+    def score_obs(self) -> Array:
+        mixture, scores = (
+            self.mixture,
+            np.einsum("kn,kpn->pn", self.posteriors, self._complete_scores),
+        )
+        for k, key in enumerate(mixture.odds, 1):
+            scores[mixture.parameters.slices[key]] -= self.priors[k] * mixture.covariates
+        return scores
+
+    def hessian(self, weights: Array | None) -> Array:
+        mixture, scores = self.mixture, self._complete_scores
+        weighted = self.posteriors if weights is None else self.posteriors * weights
+        hessian = np.zeros((scores.shape[1],) * 2)
+        for part, found, own_weights in zip(mixture.parts, self.found, weighted, strict=True):
+            own = found.hessian(own_weights)
+            hessian[np.ix_(part.shared, part.shared)] += own[np.ix_(part.own, part.own)]
+        # The variance of the complete score given the data, less that of its log odds' part
+        # given z alone. Each is a sum over pairs of parts.
+        odds = slice(mixture.parameters.slices[mixture.odds[0]].start, None)
+        for j, k in combinations(range(len(scores)), 2):
+            gap = scores[j] - scores[k]
+            hessian += (gap * (weighted[j] * self.posteriors[k])) @ gap.T
+            chance = self.priors[j] * self.priors[k] * (1 if weights is None else weights)
+            hessian[odds, odds] -= (gap[odds] * chance) @ gap[odds].T
+        return hessian

@@ -1,0 +1,278 @@
+"""A mixture as a `Model`. Whatever is per row is averaged by each row's probabilities."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from frontierfit.design import Design
+from frontierfit.distributions.posterior import MEAN, MODE, QUANTILES, TE
+from frontierfit.errors import DataError, FrontierError
+from frontierfit.models.frontier import build
+from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part
+from frontierfit.models.model import (
+    Component,
+    Description,
+    Feature,
+    Model,
+    NotNested,
+    Query,
+    Restriction,
+)
+from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
+from frontierfit.numerics.quantiles import mixture_quantiles
+from frontierfit.parameters import Array, Link
+
+#: The name under which the design holds the covariates of the log odds.
+ODDS = "the log odds"
+#: The normal scores at which each part's quantiles of u are worked out, to be mixed.
+_SCORES = np.linspace(-4.4, 4.4, 45)
+
+
+class Mixture(MixtureLikelihood):
+    """A subclass says what the parts are."""
+
+    #: The option that gives the covariates of the log odds.
+    option: ClassVar[str]
+
+    @classmethod
+    def of(cls, members: Sequence[Frontier]) -> Self:
+        raise NotImplementedError
+
+    @classmethod
+    def _assembled(cls, members: dict[str, Frontier], parts: list[Part], keys: list[str]) -> Self:
+        """`members` are by prefix, and `keys` name the log odds."""
+        first, groups = parts[0].frontier, tuple(prefix[:-1] for prefix in members if prefix)
+        table = ParameterTable(_entries(members) + cls._log_odds(first, keys, whiten=True), groups)
+        fixed = {
+            p + name: value for p, each in members.items() for name, value in each.fixed.items()
+        }
+        return cls(members, parts, table, first.sample, fixed)
+
+    @classmethod
+    def _log_odds(cls, member: Frontier, keys: list[str], whiten: bool) -> list[LinearPredictor]:
+        matrix, order = member.design.determinants[ODDS], build.row_order(member.design)
+        if member.sample.groups.varies_within(matrix.values[order]):
+            raise DataError(
+                f"In a panel a firm keeps its class, but {cls.option}= changes within firms. Use "
+                "each firm's mean, as in ave(z, firm), or its first value."
+            )
+        basis, transform = build.columns_of(matrix, whiten)
+        return [
+            LinearPredictor(
+                *(
+                    key,
+                    Role.LOG_ODDS,
+                    "",
+                    tuple(f"{key}.{name}" for name in matrix.names),
+                    basis,
+                    Link(),
+                ),
+                offset=matrix.offset,
+                transform=transform,
+                has_intercept=matrix.has_intercept,
+                section="Log odds",
+            ).take(order)
+            for key in keys
+        ]
+
+    @property
+    def first(self) -> Frontier:
+        return self.parts[0].frontier
+
+    @property
+    def design(self) -> Design:
+        return self.first.design
+
+    def _of(self, members: Sequence[Any], fixed: Mapping[str, float] | None = None) -> Self:
+        """This mixture of other members. They hold their own parameters, and it the log odds."""
+        model, held = self.of(members), {**self.fixed, **(fixed or {})}
+        odds = {name for key in self.odds for name in self.parameters[key].names}
+        model.fixed = {**model.fixed, **{name: held[name] for name in held if name in odds}}
+        return model
+
+    def _on(self, design: Design) -> Self:
+        return self._of([each.rebuilt(design) for each in self.members.values()])
+
+    # Nested models.
+
+    def _without(self, features: Sequence[Feature]) -> Model:
+        return self._of([each.restrict(*features) for each in self.members.values()])
+
+    def _holding(self, values: Mapping[str, float]) -> Self:
+        members = [
+            each.restrict(
+                fixed={n: values[p + n] for n in each.parameters.names if p + n in values}
+            )
+            for p, each in self.members.items()
+        ]
+        return self._of(members, values)
+
+    def restriction_to(self, small: Model) -> Restriction:
+        """The log odds of a part that the small model lacks are not identified under it."""
+        df = len(self.free_names) - len(small.free_names)
+        if not isinstance(small, Mixture):
+            self.first.restriction_to(small)
+            return Restriction(df, irregular=self.odds.copy())
+        if type(small) is not type(self) or len(small.parts) > len(self.parts):
+            raise NotNested("their classes differ")
+        for name in (name for key in small.odds for name in small.parameters[key].names):
+            if name not in self.parameters.by_name or self.fixed.get(name) not in (
+                None,
+                small.fixed.get(name),
+            ):
+                raise NotNested(f"neither allows all of the other's {self.option}=")
+        pairs = zip(self.members.values(), small.members.values(), strict=False)
+        found = [own.restriction_to(other) for own, other in pairs]
+        irregular = [name for each in found for name in each.irregular] + self.odds[
+            len(small.odds) :
+        ]
+        return Restriction(df, [name for each in found for name in each.on_bound], irregular)
+
+    # Other samples.
+
+    def observed(self) -> dict[str, Array]:
+        return self.first.observed()
+
+    def simulate(self, params: Array, generator: np.random.Generator) -> Model:
+        priors, groups = (
+            np.exp(self.log_priors(self.parameters.coefficients(params))),
+            self.sample.groups,
+        )
+        chosen = (generator.random(groups.units) > np.cumsum(priors, axis=0)[:-1]).sum(axis=0)
+        changes = [e.frontier.drawn_changes(e.params(params), generator)[0] for e in self.parts]
+        change = np.array(changes)[groups.repeat(chosen), np.arange(groups.count)]
+        return self._on(self.first.with_response_moved(change))
+
+    def resample(self, units: Array) -> Model:
+        return self._on(self.first.resample(units).design)
+
+    def observing(self, other: Any) -> Model:
+        return self._on(replace(self.design, response=other.design.response))
+
+    def suspect_rows(self, params: Array) -> Iterator[Array]:
+        return self.first.suspect_rows(self.parts[0].params(params))
+
+    def without_rows(self, rows: Array) -> Model:
+        return self._on(self.first.without_rows(rows).design)
+
+    def for_new_data(self, data: Any) -> Self:
+        design = self.design.replay(data)
+        parts = [replace(each, frontier=each.frontier.on_new_design(design)) for each in self.parts]
+        entries = _entries({p: each.frontier for p, each in zip(self.members, parts, strict=False)})
+        table = ParameterTable(entries + self._log_odds(parts[0].frontier, self.odds, whiten=False))
+        return replace(self, parts=parts, parameters=table, sample=parts[0].frontier.sample)
+
+    # Results.
+
+    @cached_property
+    def logs(self) -> float:
+        return self.first.logs
+
+    def frontiers(self, params: Array) -> list[Component]:
+        coefficients, groups = self.parameters.coefficients(params), self.sample.groups
+        unit_of_row = groups.repeat(np.arange(groups.units)) + np.zeros(groups.count, dtype=int)
+        priors = np.exp(self.log_priors(coefficients))[:, unit_of_row]
+        posteriors = self.probabilities(coefficients)[:, unit_of_row]
+        return [
+            Component(part.name, part.frontier, part.params(params), prior, posterior)
+            for part, prior, posterior in zip(self.parts, priors, posteriors, strict=True)
+        ]
+
+    def class_probabilities(self, params: Array, data: Any, prior: bool) -> pd.DataFrame:
+        """New rows that lack the response have their prior probabilities."""
+        design = (
+            self.design if data is None else self.design.replay(data, frontier_only=True, also=ODDS)
+        )
+        matrix, table = design.determinants[ODDS], self.parameters
+        odds = [matrix.values @ params[table.slices[key]] + matrix.offset for key in self.odds]
+        chances = design.align(special.softmax([0 * odds[0], *odds], axis=0).T)
+        if not prior and (data is None or self.design.is_complete_in(data)):
+            model = self if data is None else self.for_new_data(data)
+            if model.sample.groups.count:
+                chances[model.sample.positions] = np.transpose(
+                    [e.posterior for e in model.frontiers(params)]
+                )
+        return pd.DataFrame(chances, design.index, [each.name for each in self.parts])
+
+    def predict(self, params: Array, data: Any = None) -> pd.Series:
+        chances = self.class_probabilities(params, data, prior=False)
+        frontiers = [each.frontier.predict(each.params(params), data) for each in self.parts]
+        return (chances * np.transpose(frontiers)).sum(axis=1, skipna=False)
+
+    def posterior(self, params: Array, query: Query) -> Array:
+        """The mode is that in the row's likeliest part."""
+        if query.method == "kernel":
+            raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
+        if not self.sample.groups.count:
+            return np.empty((0, 3 + len(query.levels)))
+        # Whoever asks for less precision mixes these quantiles again.
+        scores = _SCORES[:: 2 if query.precision else 1] if len(query.levels) else _SCORES[:0]
+        own, components = replace(query, levels=special.ndtr(scores)), self.frontiers(params)
+        summaries = np.array([each.frontier.posterior(each.params, own) for each in components])
+        weights = np.array([each.posterior for each in components])
+        summary = np.empty((weights.shape[1], 3 + len(query.levels)))
+        for column in (MEAN, TE):
+            summary[:, column] = np.nansum(weights * summaries[..., column], axis=0)
+        summary[:, MODE] = summaries[weights.argmax(axis=0), np.arange(len(summary)), MODE]
+        if len(query.levels):
+            known = np.nan_to_num(summaries[..., QUANTILES])
+            summary[:, QUANTILES] = mixture_quantiles(known, scores, weights, query.levels)
+        return summary
+
+    def shares(self, coefficients: Array) -> Array:
+        """The mean of π over the units."""
+        priors = np.exp(self.log_priors(coefficients))
+        return np.average(priors, axis=1, weights=self.sample.weights)
+
+    def derived(self, params: Array) -> dict[str, float]:
+        found = {
+            prefix + name: value
+            for prefix, part in zip(self.members, self.parts, strict=False)
+            for name, value in part.frontier.derived(part.params(params)).items()
+        }
+        shares = self.shares(self.parameters.coefficients(params))
+        return found | {f"{e.name}.share": s for e, s in zip(self.parts, shares, strict=True)}
+
+    def profiled(self) -> list[str]:
+        return [prefix + name for prefix, each in self.members.items() for name in each.profiled()]
+
+    def figures(self, params: Array) -> dict[str, float]:
+        """Each part's share and mean efficiency, and how surely its likeliest units lie on it."""
+        posteriors, weights = (
+            self.probabilities(self.parameters.coefficients(params)),
+            self.sample.weights,
+        )
+        weights = np.ones(posteriors.shape[1]) if weights is None else weights
+        shares, found = self.shares(self.parameters.coefficients(params)), {}
+        for k, part in enumerate(self.parts):
+            assigned = weights * (posteriors.argmax(axis=0) == k)
+            by_row = self.sample.groups.repeat(weights * posteriors[k])
+            te = part.frontier.posterior(part.params(params), Query())[:, TE]
+            found[f"{part.name}.Share"] = shares[k]
+            found[f"{part.name}.Mean efficiency in class"] = np.nansum(te * by_row) / by_row.sum()
+            found[f"{part.name}.Probability if assigned"] = (
+                posteriors[k] @ assigned / assigned.sum()
+            )
+        entropy = np.average(special.entr(posteriors).sum(axis=0), weights=weights)
+        return found | {"Separation": 1 - entropy / np.log(len(self.parts))}
+
+    def describe(self) -> Description:
+        found, sides = self.first.describe(), dict(self.design.specification.determinants)
+        facts = {**found.facts, "Log odds": f"{self.option} ~ {sides.pop(ODDS).lstrip('~ ')}"}
+        if sides:  # the first frontier lists only its own
+            facts["Determinants"] = "; ".join(f"{k} ~ {v.lstrip('~ ')}" for k, v in sides.items())
+        return replace(found, facts=facts)
+
+
+def _entries(members: Mapping[str, Frontier]) -> list[LinearPredictor]:
+    return [
+        replace(each, key=prefix + each.key, names=tuple(prefix + name for name in each.names))
+        for prefix, member in members.items()
+        for each in member.parameters.entries
+    ]

@@ -1,0 +1,207 @@
+"""What mixtures' plans share. Whatever concerns one frontier is left to that frontier's plan."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
+from frontierfit.models.mixture.likelihood import MixtureLikelihood
+from frontierfit.models.mixture.space import FAR_ODDS, MixtureSpace
+from frontierfit.models.model import Model
+from frontierfit.models.plan import Ridge, SearchPlan, Subsample
+from frontierfit.numerics.quadrature import ROUGH
+from frontierfit.parameters import Array
+
+#: A part with fewer rows than this for each parameter of its own fits them by chance.
+ROWS_PER_PARAMETER = 4
+#: The size of a subsample. It is used for twice as many units or more.
+_SUBSAMPLE = 5000
+_SPLIT: WeakKeyDictionary[Maximum, dict[str, Maximum]] = WeakKeyDictionary()
+
+
+def split(found: Maximum) -> dict[str, Maximum]:
+    """A mixture's maximum as a point of each member's plan, by its prefix."""
+    plan = found.plan
+    assert isinstance(plan, MixturePlan)
+    if found not in _SPLIT:
+        _SPLIT[found] = {
+            prefix: replace(
+                found,
+                plan=plan.members[prefix],
+                x=found.x[span],
+                curvature=found.curvature[span, span],
+            )
+            for prefix, span in plan.space.spans.items()
+        }
+    return _SPLIT[found]
+
+
+class MixturePlan(SearchPlan):
+    model: MixtureLikelihood
+    space: MixtureSpace
+
+    def __init__(self, model: MixtureLikelihood) -> None:
+        self.members = {prefix: each.plan() for prefix, each in model.members.items()}
+        spaces = {prefix: each.space for prefix, each in self.members.items()}
+        super().__init__(model, MixtureSpace(model, spaces))
+
+    def nested(self) -> list[Model]:
+        features = [f for each in self.members.values() for f in each.simplifications()]
+        return [self.model.restrict(feature) for feature in dict.fromkeys(features)]
+
+    def around(self, sources: Sequence[Maximum]) -> Iterator[Array]:
+        """The members' starts around the maxima of a mixture of simpler frontiers, in step."""
+        for source in sources:
+            own = [self.members[prefix].starts([[each]]) for prefix, each in split(source).items()]
+            points = [list(each) for each in own]
+            odds = source.x[self._is_odds(source)]
+            for number in range(max(map(len, points)) if source is sources[0] else 2):
+                yield np.concatenate([*(each[number % len(each)] for each in points), odds])
+
+    def _is_odds(self, found: Maximum) -> Array:
+        return found.plan.space.mask(*self.model.odds)
+
+    def with_shares(self, x: Array, weights: Array) -> Array:
+        """`x` with log odds near those of `weights`, (parts, units), by one Newton step."""
+        x, z, shares = x.copy(), self.model.covariates, weights.mean(axis=1, keepdims=True)
+        working = np.log(shares) + (weights - shares) / np.maximum(shares, 0.2)
+        for k, key in enumerate(self.model.odds, 1):
+            coefficients = np.linalg.lstsq(z.T, working[k] - working[0])[0]
+            x[self.space.slices[key]] = coefficients @ self.space.freedom(key)[0]
+        return self.space.clip(x)
+
+    def subsample(self) -> Subsample | None:
+        return self._subsample
+
+    @cached_property
+    def _subsample(self) -> Subsample | None:
+        """Units that are evenly spaced across the ranked residuals."""
+        sample, frontier = self.model.sample, self.model.parts[0].frontier
+        if sample.groups.units < 2 * _SUBSAMPLE:
+            return None
+        order = np.argsort(sample.groups.total(frontier.least_squares) / sample.groups.sizes)
+        step = len(order) / _SUBSAMPLE
+        chosen = order[(step * (np.arange(_SUBSAMPLE) + 0.5)).astype(int)]
+        weights = step * (np.ones(_SUBSAMPLE) if sample.weights is None else sample.weights[chosen])
+        return Subsample(self.model.subset(chosen, weights), self.space.mask(), 5 * step)
+
+    def idle(self, x: Array) -> Array | None:
+        held = self.space.mask()
+        for prefix, span in self.space.spans.items():
+            own = self.members[prefix].idle(x[span])
+            held[span] = False if own is None else own
+        return held
+
+    def leads_to(self, known: Maximum, x: Array) -> bool | None:
+        spans = self.space.spans
+        verdicts = [each.plan.leads_to(each, x[spans[p]]) for p, each in split(known).items()]
+        return next((each for each in (True, False) if each in verdicts), None)
+
+    def off_plateaus(self, found: Maximum) -> Iterator[Array]:
+        for prefix, each in split(found).items():
+            for own in each.plan.off_plateaus(each):
+                yield self.space.with_member(found.x, prefix, own)
+
+    def limit_of(self, found: Maximum, key: str) -> Array | None:
+        place = self.space.intercepts[key]
+        if key in self.model.odds:
+            is_slight = abs(found.x[place]) > 3 and found.curvature[place, place] < 0.5
+            far = FAR_ODDS * np.sign(found.x) * self.space.at_intercepts(key)
+            return np.where(self.space.mask(key), far, found.x) if is_slight else None
+        prefix = next(each for each in self.members if key.startswith(each))
+        own = self.members[prefix].limit_of(split(found)[prefix], key.removeprefix(prefix))
+        return None if own is None else self.space.with_member(found.x, prefix, own)
+
+    def end_point(self, found: Maximum) -> tuple[Array, Array] | None:
+        space = self.space
+        for prefix, each in split(found).items():
+            if end := each.plan.end_point(each):
+                x, hold = end
+                return space.with_member(found.x, prefix, x), space.with_member(
+                    space.mask(), prefix, hold
+                )
+        return None
+
+    def revived(self, found: Maximum) -> Array:
+        own = [each.plan.revived(each) for each in split(found).values()]
+        return np.concatenate(
+            [*own, found.x[self._is_odds(found)].clip(-FAR_ODDS / 2, FAR_ODDS / 2)]
+        )
+
+    def diagnose(self, found: Maximum) -> Diagnosis:
+        space, model = self.space, self._subsample.model if self._subsample else self.model
+        assert isinstance(model, MixtureLikelihood)
+        sides = {key: side for key, side in space.sides(found.x).items() if key in model.odds}
+        on_bound, vanished = [space.table[key].names[0] for key in sides], list[str]()
+        weights = model.probabilities(found.coefficients, ROUGH)
+        weights *= 1 if model.sample.weights is None else model.sample.weights
+        unidentified, degenerate, efficient = space.mask(), list[Degeneracy](), True
+        # The members are the first of the parts.
+        for (prefix, each), part, own in zip(
+            split(found).items(), model.parts, weights, strict=False
+        ):
+            scored = part.frontier.subset(slice(None), own + 1e-300)
+            each.diagnosis = verdict = self.members[prefix].diagnose(each, scored)
+            sides |= {prefix + key: side for key, side in verdict.sides.items()}
+            on_bound += [prefix + name for name in verdict.on_bound]
+            vanished += [prefix + name for name in verdict.vanished]
+            unidentified[space.spans[prefix]] = verdict.unidentified
+            efficient &= verdict.no_inefficiency
+            degenerate += [
+                replace(fault, key=prefix + fault.key, what=_within(prefix, fault.what))
+                for fault in verdict.degenerate
+            ]
+        degenerate += self._collapsed(np.sum(weights * model.sample.groups.sizes, axis=1))
+        return Diagnosis(
+            sides, tuple(on_bound), unidentified, tuple(degenerate), tuple(vanished), efficient
+        )
+
+    def _collapsed(self, rows: Array) -> Iterator[Degeneracy]:
+        """`rows` are those that each part is expected to hold."""
+        parts, names = self.model.parts, np.array(self.space.table.names)
+        for part, count in zip(parts, rows, strict=True):
+            others = np.concatenate([each.shared for each in parts if each is not part])
+            own = set(names[np.setdiff1d(part.shared, others)]) - self.model.fixed.keys()
+            if count < ROWS_PER_PARAMETER * len(own):
+                what = "a class holds too few rows for its parameters"
+                yield Degeneracy("", what, "Try fewer classes or fewer terms.", unending=True)
+                return
+
+    def fallback(self, found: Maximum) -> Array | None:
+        x = found.x
+        for prefix, each in split(found).items():
+            own = each.plan.fallback(each) if found.degenerate else None
+            if own is not None:  # it stays on its own frontier, and not on least squares'
+                own = np.where(each.plan.space.mask("e"), each.x, own)
+                x = self.space.with_member(x, prefix, own)
+        return None if x is found.x else x
+
+    def kinks(self, found: Maximum) -> Array | None:
+        mask, kinked = self.space.mask(), False
+        for prefix, each in split(found).items():
+            if (own := each.plan.kinks(each)) is not None:
+                mask[self.space.spans[prefix]], kinked = own, True
+        return mask if kinked else None
+
+    def ridges(self) -> list[Ridge]:
+        members = self.members.items()
+        return [replace(each, key=p + each.key) for p, plan in members for each in plan.ridges()]
+
+    def explain_bound(self, found: Maximum, key: str, side: int) -> str:
+        if key in self.model.odds:
+            return (
+                f"{key} runs to its boundary at {'-+'[side]}inf, so that one class holds no rows, "
+                "and it gets no standard error."
+            )
+        prefix = next(each for each in self.members if key.startswith(each))
+        own = self.members[prefix].explain_bound(
+            split(found)[prefix], key.removeprefix(prefix), side
+        )
+        return f"In {prefix[:-1]}, {own}" if prefix else own
+
+
+def _within(prefix: str, what: str) -> str:
+    return f"in {prefix[:-1]} {what}" if prefix else what
