@@ -20,12 +20,18 @@ def test_composed_error(case):
         assert_allclose(found[name], [point[name] for point in case["points"]], rtol=0, atol=1e-7)
 
 
-@pytest.mark.reference("classical", "determinants", "panels", "formulas", "copulas", "systems")
+@pytest.mark.reference(
+    "classical", "determinants", "panels", "formulas", "copulas", "systems", "classes"
+)
 def test_fit(case, shared_data):
     call = ff.fit_system if "prices" in case["call"] else ff.fit
     result = call(data=shared_data(case["data"]), **case["call"])
     if case["expect"] == "at_least":
         assert result.llf >= case["llf"] - 5e-3
+        if "shares_there" in case and result.llf < case["llf"] + 5e-3:
+            shares = result.derived()["estimate"].filter(like="share")
+            assert shares.max() in [pytest.approx(each, abs=2e-3) for each in case["shares_there"]]
+            assert result.mean_efficiency == pytest.approx(case["mean_te_there"], abs=2e-3)
         return
     assert result.llf == pytest.approx(case["llf"], abs=1e-3)
     scores = result.efficiency(uncertainty=False)

@@ -10,9 +10,9 @@ from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
 from frontierfit.parameters import Array
 
-#: A conclusion changes if a coefficient moves by this many standard errors, or mean efficiency by
-#: this much, and the refit rejects the estimate at this many log-likelihood points.
-_STD_ERRORS, _EFFICIENCY, _REJECTED = 2.0, 0.05, 2.0
+#: A conclusion changes if a slope moves by the first of these many standard errors, another
+#: parameter by the second, or mean efficiency by the last.
+_SLOPE, _OTHER, _EFFICIENCY = 1.5, 3.0, 0.05
 
 
 def on_influence(estimate: Estimate) -> Iterator[str]:
@@ -39,18 +39,18 @@ def _change_without(estimate: Estimate, rows: Array) -> str:
     except FrontierError:  # the model cannot do without them
         return ""
     # Between rival maxima any row may tip the balance. Another note deals with those.
-    if model.llf(here) > refit.llf - _REJECTED:
+    if model.llf(here) > refit.llf - 1:
         return ""
     table = model.parameters
-    slopes = [
-        entry.testable and not (entry.has_intercept and name == entry.names[0])
+    limits = [
+        _SLOPE
+        if entry.testable and not (entry.has_intercept and name == entry.names[0])
+        else _OTHER
         for name, entry in table.by_name.items()
     ]
-    moves = (
-        np.nan_to_num(np.abs(refit.params - estimate.params) / refit.covariance.std_errors) * slopes
-    )
-    if moves.max() > _STD_ERRORS:
-        place = moves.argmax()
+    errors = np.maximum(estimate.covariance.std_errors, refit.covariance.std_errors)
+    moves = np.nan_to_num(np.abs(refit.params - estimate.params) / errors / limits)
+    if moves[place := moves.argmax()] > 1:
         before, after = estimate.params[place], refit.params[place]
         return f"{table.names[place]} moves from {before:.3g} to {after:.3g}"
     before, after = (mean_efficiency(each.model, each.params) for each in (estimate, refit))

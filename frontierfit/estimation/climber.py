@@ -99,7 +99,8 @@ class Climber:
             slack = tolerances.TIE + 10 * self.tolerance
             if x is not None and self.objective(x).value > found.llf - slack:
                 limit = self.climb(x, hold | space.at_intercepts(key))
-                if limit is not None and limit.llf > found.llf - 1e-6:
+                # A point that the data cannot tell from a degenerate limit is no better than it.
+                if limit and limit.llf > found.llf - (tolerances.TIE if limit.degenerate else 1e-6):
                     found, hold = limit, hold | space.at_intercepts(key)
         return found
 

@@ -90,7 +90,7 @@ def covariance(best: Maximum, kind: str) -> Covariance:
     unsupported = np.zeros(len(root), dtype=bool)
     if kind == "robust":
         scores = whitened_scores(best)
-        unsupported = _lost_share(model.sample, scores, root) > 0.5
+        unsupported = _unsupported(model.sample, scores, root)
         root = root @ np.transpose(np.linalg.qr(model.sample.variance_root(scores, True).T, "r"))
     diagnosis = best.diagnosis
     names = {*model.fixed, *diagnosis.on_bound, *compress(space.names, diagnosis.unidentified)}
@@ -101,8 +101,8 @@ def covariance(best: Maximum, kind: str) -> Covariance:
     )
 
 
-def _lost_share(sample: Sample, scores: Array, root: Array) -> Array:
-    """The share of each parameter's variance that a sandwich cannot see.
+def _unsupported(sample: Sample, scores: Array, root: Array) -> Array:
+    """The parameters of whose variance a sandwich misses more than half.
 
     The fit sets the scores' sum to 0, so whatever one cluster alone determines leaves no trace in
     that cluster's sum. With L a cluster's share of the information, the loss in direction a is the
@@ -112,15 +112,18 @@ def _lost_share(sample: Sample, scores: Array, root: Array) -> Array:
     values, vectors = np.linalg.eigh(by_unit @ by_unit.T)
     seen = values > 1e-6  # in other directions every unit's own score is 0
     directions = (root / np.linalg.norm(root, axis=1, keepdims=True)) @ vectors
-    lost = np.square(directions[:, ~seen]).sum(axis=1)
+    unseen = np.square(directions[:, ~seen]).sum(axis=1) > 0.5
     if sample.clusters is None:
-        return lost
-    by_unit = (vectors[:, seen] * values[seen] ** -0.5).T @ by_unit
-    directions = directions[:, seen] * np.sqrt(values[seen])
-    directions *= np.sqrt(1 - lost)[:, None] / np.linalg.norm(directions, axis=1, keepdims=True)
+        return unseen
+    whitened = (vectors[:, seen] * values[seen] ** -0.5).T @ by_unit
+    directions, lost = directions[:, seen] * np.sqrt(values[seen]), np.zeros(len(root))
     # The loss in a cluster is no more than its leverage, so the many small ones can be skipped.
-    leverage = np.bincount(sample.clusters, np.square(by_unit).sum(axis=0))
-    for cluster in np.flatnonzero(leverage > 0.25):
-        own = by_unit[:, sample.clusters == cluster]
-        lost += np.nan_to_num(np.square(np.linalg.multi_dot([directions, own, own.T])).sum(axis=1))
-    return lost
+    for cluster in np.flatnonzero(np.bincount(sample.clusters, (whitened**2).sum(axis=0)) > 0.25):
+        own = whitened[:, sample.clusters == cluster]
+        lost += np.square(np.linalg.multi_dot([directions, own, own.T])).sum(axis=1)
+    # One outlier has a high leverage too, but its score is not cancelled within its cluster.
+    clustered, plain = (
+        np.square(root @ sample.variance_root(scores, robust)).sum(axis=1)
+        for robust in (True, False)
+    )
+    return unseen | ((lost > 0.5 * np.square(directions).sum(axis=1)) & (clustered < 0.5 * plain))

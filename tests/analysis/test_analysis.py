@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -179,3 +180,49 @@ def test_dividing_the_response_by_an_input_leaves_the_elasticities():
         for formula in ("log(y) ~ log(k) + log(l)", "log(y/l) ~ log(k/l) + log(l)")
     )
     np.testing.assert_allclose(divided, plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"noise": "logistic"}, {"fully_efficient": "~ 1"}])
+@pytest.mark.parametrize(
+    ("response", "unit"),
+    [
+        ("log10(y)", np.log(10)),
+        ("np.log2(y)", np.log(2)),
+        ("log(y, base=10)", np.log(10)),
+        ("I(log10(y/k) + log10(k))", np.log(10)),
+        ("I(100 * log(y))", 0.01),
+    ],
+)
+def test_scores_do_not_depend_on_the_base_of_the_log(response, unit, options):
+    farms = np.exp(ff.datasets.farms(200)[["log_y", "log_x1"]]).set_axis(list("yk"), axis=1)
+    natural, other = (ff.fit(f"{y} ~ log10(k)", farms, **options) for y in ("log(y)", response))
+    for data in (None, farms.head(3)):
+        found, expected = (each.efficiency(data, uncertainty=False) for each in (other, natural))
+        assert_allclose(found * [1, 1, 1, unit, unit, 1], expected, atol=1e-4)
+    assert other.mean_efficiency == pytest.approx(natural.mean_efficiency, abs=1e-5)
+    assert_allclose(other.elasticities(), natural.elasticities(), atol=1e-4)
+
+
+def test_a_column_that_is_named_as_another_log_is_noted():
+    farms = ff.datasets.farms().rename(columns={"log_y": "log10_y"})
+    assert "I(log10_y * log(10))" in ff.fit("log10_y ~ log_x1", farms).notes[0]
+
+
+def test_sigma_u_held_at_zero_gives_no_ranks():
+    fits = [ff.fit(FORMULA, FIRMS, **options) for options in ({}, {"fixed": {"sigma_u": 0}})]
+    assert ff.compare(fits)["rank_corr"].isna().tolist() == [False, True]
+    assert fits[1].derived().loc["gamma", "estimate"] == 0
+
+
+@pytest.mark.parametrize("name", ["scale", "time", "scaling", "x", "cost", "u"])
+def test_a_plugins_parameter_can_have_any_name(name):
+    class Renamed(type(ff.family("inefficiency", "weibull"))):
+        parameters = (replace(ff.family("inefficiency", "weibull").parameters[0], name=name),)
+
+    options = {"panel": PANEL, "time_effect": "decay", "scaling": "~ distance"}
+    own, built_in = (
+        ff.fit(FORMULA, FIRMS, inefficiency=each, **options) for each in (Renamed(), "weibull")
+    )
+    assert_allclose(own.params, built_in.params)
+    assert_allclose(own.marginal_effects(), built_in.marginal_effects())
+    assert name in own.summary()

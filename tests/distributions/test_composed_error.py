@@ -5,6 +5,9 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import frontierfit as ff
+from frontierfit.distributions.convolution import convolve
+from frontierfit.families.closed_form import Rows
+from frontierfit.numerics.quadrature import EXACT, FINE, ROUGH
 
 NOISES = {
     "normal": {},
@@ -145,3 +148,38 @@ def test_far_tails_and_gaps():
 def test_bad_parameters_are_named(params, message):
     with pytest.raises(ff.FrontierError, match=message):
         ff.ComposedError(sigma_u=1, **params)
+
+
+@pytest.mark.parametrize(
+    ("e", "model"),
+    [
+        (-0.3467, {"inefficiency": "truncnormal", "mu_u": -0.9, "copula": "clayton", "theta": 3.0}),
+        (-0.8148, {"noise": "skewnormal", "alpha_v": 3.0, "copula": "clayton", "theta": 1.8}),
+        (
+            -2.714,
+            {
+                "noise": "logistic",
+                "inefficiency": "exponential",
+                "copula": "gaussian",
+                "theta": 0.88,
+            },
+        ),
+        (-0.9977, {"noise": "genlogistic", "alpha_v": 2.0, "copula": "gaussian", "theta": 0.96}),
+        (-1.5492, {"noise": "studentt", "df_v": 5.0, "copula": "gaussian", "theta": 0.87}),
+    ],
+)
+def test_a_narrow_peak_is_found_by_every_rule_and_from_any_earlier_grid(e, model):
+    residuals, grids = e * np.linspace(0.5, 1.5, 9), {rule: {} for rule in (ROUGH, FINE, EXACT)}
+    for sigma_v, shift in ((0.02, 0), (9e-4, 0), (1e-4, 0), (1e-4, -0.1)):
+        given = model | {"sigma_u": 1.0, "sigma_v": sigma_v}
+        errors, error = textbook.Composed(**given), ff.ComposedError(**given)
+        rows = Rows(error._values | {"e": residuals + shift})
+        with np.errstate(all="ignore"):
+            expected = [
+                textbook.unit_loglike(errors, each, np.ones(1))
+                for each in rows.values["e"][:, None]
+            ]
+            for rule, kept in grids.items():
+                for used in (None, kept):
+                    found = convolve(error.distribution, rows, rule, grids=used).log
+                    assert_allclose(found, expected, atol=0.02 if rule is ROUGH else 1e-4)

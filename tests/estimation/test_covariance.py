@@ -86,3 +86,56 @@ def test_intervals_hold_the_estimate_and_stay_in_range(copula, low, high):
 
 def test_names_may_be_an_index(result):
     assert result.conf_int(names=result.coef.index).equals(result.conf_int().iloc[:3])
+
+
+@pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("sigma_u", {"inefficiency": "exponential", "noise": "genlogistic", "copula": "fgm"}),
+        ("sigma_v", {"inefficiency": "truncnormal"}),
+    ],
+)
+def test_a_profile_crosses_to_a_higher_branch(name, options, shared_data):
+    rice, formula = shared_data("ricephil"), "log(PROD) ~ log(AREA) + log(LABOR) + log(NPK)"
+    result = ff.fit(formula, rice, **options)
+    ends = [end for end in result.conf_int(names=[name]).loc[name] if end > 0]
+    assert ends
+    for end in ends:
+        held = ff.fit(formula, rice, fixed={name: end}, **options)
+        assert result.llf - held.llf == pytest.approx(HALF_CHI2, abs=0.03)
+
+
+def test_the_level_is_the_coverage(result):
+    assert result.conf_int(alpha=0.1).equals(result.conf_int(0.9))
+    drawn = result.bootstrap(5)
+    for call in (
+        result.conf_int,
+        result.tidy,
+        drawn.conf_int,
+        lambda x: result.efficiency(level=x),
+    ):
+        with pytest.raises(ff.FrontierError, match="alpha"):
+            call(0.05)
+    for options in ({"alpha": 0.95}, {"level": 0.9, "alpha": 0.1}):
+        with pytest.raises(ff.FrontierError, match="alpha"):
+            result.conf_int(**options)
+
+
+@pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+@pytest.mark.parametrize("options", [{"cluster": "firm"}, {"panel": PANEL, "vcov": "robust"}])
+def test_a_dummy_for_each_cluster_gets_no_standard_error(options):
+    result = ff.fit(FORMULA + " + factor(firm)", ff.datasets.panel(25, 12), **options)
+    assert result.std_errors.filter(like="firm").isna().all()
+    assert result.std_errors[["log_x1", "log_x2"]].notna().all()
+    assert result.elasticities(average=True)["std_error"].notna().all()
+    assert "(too few clusters)" in result.summary()
+    with pytest.raises(ff.FrontierError, match="clusters"):
+        result.wald("factor(firm)[T.2] = 0")
+
+
+def test_few_clusters_limit_a_joint_test():
+    result = ff.fit(FORMULA + " + age + I(age^2)", FARMS, cluster=np.arange(400) % 4)
+    assert result.wald("log_x1 = log_x2").df == 1
+    with pytest.raises(ff.FrontierError, match="too few clusters"):
+        result.wald("log_x1 = log_x2 = age = I(age^2) = 0")

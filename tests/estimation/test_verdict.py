@@ -156,15 +156,107 @@ def test_a_dominant_row_is_named(column, value, options):
     assert "'r17'" in said(fit(FORMULA, data, **options))
 
 
+@pytest.mark.parametrize(
+    ("column", "code", "rows", "options"),
+    [
+        ("AREA", 999, [17], {}),
+        ("AGE", -99, [3, 17, 200], {}),
+        ("AGE", 999, [17, 18], {"copula": "fgm"}),
+        ("YEARDUM", 99, [17], {"panel": ("FARMERCODE", "YEARDUM"), "time_effect": "decay"}),
+    ],
+)
+def test_a_code_for_missing_values_is_named(column, code, rows, options, shared_data):
+    rice = shared_data("ricephil")
+    rice["PROD"] *= np.exp(0.02 * rice["AGE"] + 0.05 * rice["YEARDUM"])
+    assert "far from the rest" not in said(fit(f"{RICE} + AGE", rice, **options))
+    rice.loc[rows, column] = code
+    assert ", ".join(map(str, rows)) + " stand" in said(fit(f"{RICE} + AGE", rice, **options))
+
+
+def test_an_outlier_that_changes_nothing_gets_no_note():
+    farms = ff.datasets.farms(5000)
+    farms.loc[17, "log_y"] += 1.6
+    assert fit(FORMULA, farms).notes == []
+
+
+def reversed_by(result):
+    return result.efficiency(uncertainty=False)["te"].corr(result.residuals, method="spearman") < 0
+
+
+def test_reversed_scores_are_listed_but_are_not_the_estimate(shared_data):
+    world, options = shared_data("worldprod"), {"copula": "frank", "noise": "genlogistic"}
+    result = fit("ly ~ lk + ll + yr", world, **options)
+    limit = result.maxima.query("kind == 'limit'").iloc[0]
+    assert limit["llf"] == pytest.approx(-743.93, abs=0.01)
+    assert not reversed_by(result)
+    assert "scores are reversed" in said(result) and "without the copula" in said(result)
+    assert "far from monotone" in said(result)
+    reached = fit("ly ~ lk + ll + yr", world, start=limit, **options)
+    assert reversed_by(reached) and "scores are reversed" in " ".join(reached.status_notes())
+
+
+@pytest.mark.parametrize("cost", [False, True])
+def test_against_reversed_scores_no_inefficiency_counts(cost):
+    sign, data = (-1 if cost else 1), ff.datasets.farms(600)
+    true = {"theta": 0.85 * sign, "sigma_u": 0.2, "sigma_v": 0.4}
+    data["log_y"] = ff.ComposedError(copula="gaussian", cost=cost, **true).rvs(600, 1)
+    options = {"copula": "gaussian", "cost": cost}
+    result = fit("log_y ~ 1", data, fixed={"theta": true["theta"]}, **options)
+    scores = result.efficiency(uncertainty=False)
+    assert result.mean_efficiency > 0.9999 or sign * scores["u"].cov(result.residuals) < 0
+    held = fit("log_y ~ 1", data, fixed=true, **options)
+    assert held.status == "boundary" and "scores are reversed" in held.notes[0]
+
+
+UTILITY = "log(tc/wf) ~ log(y) + log(wl/wf) + log(wk/wf)"
+
+
+def test_a_level_that_the_data_do_not_fix_and_its_remedies(shared_data):
+    plants = shared_data("utility")
+    options = {"cost": True, "panel": ("firm", "year"), "time_effect": "decay"}
+    result = fit(UTILITY, plants, inefficiency="truncnormal", **options)
+    assert result.params["mu_u"] > 7 * result.params["sigma_u"]
+    assert result.maxima["kind"].tolist() == ["limit"]
+    assert all(word in result.notes[0] for word in ("do not fix its level", "halfnormal", "trend"))
+    assert fit(UTILITY, plants, **options).status == "interior"
+
+
+def test_a_higher_limit_of_the_level_is_listed(shared_data):
+    options = {"inefficiency": "truncnormal", "panel": ("FARM", "YEAR"), "time_effect": "decay"}
+    formula, farms = "YIT ~ X1 + X2 + X4 + YEAR", shared_data("dairyspain")
+    result, held = (
+        fit(formula, farms, **options),
+        fit(formula, farms, fixed={"mu_u": 10}, **options),
+    )
+    assert result.llf == pytest.approx(1327.77, abs=0.01)
+    assert result.maxima["llf"].max() >= held.llf > 1330.35
+    assert "do not fix its level" in said(result)
+
+
+def test_a_limit_without_noise_has_its_true_likelihood():
+    data, families = (
+        ff.datasets.farms(86, 504),
+        {"inefficiency": "truncnormal", "noise": "logistic"},
+    )
+    result = fit(FORMULA, data, copula="gaussian", **families)
+    assert result.llf == pytest.approx(fit(FORMULA, data, **families).llf, abs=1e-3)
+    expected = textbook.llf(result.params, data, copula="gaussian", **families)
+    assert result.llf == pytest.approx(expected, abs=1e-4)
+
+
 def test_a_response_in_levels_is_noted(farms):
     levels = farms.assign(output=100 * np.exp(farms["log_y"]))
     assert "looks like a level" in said(fit("output ~ log_x1 + log_x2", levels))
     assert "level" not in said(fit("log(output) ~ log_x1 + log_x2", levels))
 
 
-def test_the_wrong_side_is_noted(farms):
-    assert "cost=False" in said(fit(FORMULA, farms, cost=True))
-    assert "cost=True" in said(fit(FORMULA, farms.assign(log_y=-farms["log_y"])))
+def test_wrong_skew_asks_what_the_response_is_and_offers_no_better_fit(farms):
+    for result in (
+        fit(FORMULA, farms, cost=True),
+        fit(FORMULA, farms, cost=True, fixed={"sigma_u": 0.1}),
+    ):
+        assert "Check that cost=True says what the response is" in said(result)
+        assert "no likelihood can decide" in said(result)
 
 
 @pytest.mark.parametrize("unit", [1, 5, 100])

@@ -23,6 +23,9 @@ def result():
         ("log(k) = -1", [[1, 0, 0]], [-1]),
         ("log(k):log(l) = 0", [[0, 0, 1]], [0]),
         ("2*log(k) - log(l)/2 = 8.5e-1", [[2, -0.5, 0]], [0.85]),
+        ("log(k) = log(l) = 0", [[1, 0, 0], [0, 1, 0]], [0, 0]),
+        ("log(k) == -log(l) == log(k):log(l) == 1", np.eye(3), [1, -1, 1]),
+        ("0.4 = log(k) = log(l), log(k):log(l)", np.eye(3), [0.4, 0.4, 0]),
         (["log(k) = log(l)", "log(k):log(l) = 0"], [[1, -1, 0], [0, 0, 1]], [0, 0]),
     ],
 )
@@ -72,14 +75,17 @@ def test_no_inefficiency_is_a_chi_bar(result):
     assert ff.lrtest(ff.fit(FORMULA, FARMS, cost=True)).pvalue >= 0.5
 
 
-def test_an_unidentified_theta_calls_for_the_bootstrap(result):
-    dependent = ff.fit(FORMULA, FARMS, copula="fgm")
-    efficient = ff.fit(FORMULA, FARMS, fixed={"sigma_u": 0})
+def test_an_unidentified_theta_calls_for_the_bootstrap():
+    farms = FARMS.eval("log_y = log_y - true_u")
+    result, dependent = ff.fit(FORMULA, farms), ff.fit(FORMULA, farms, copula="fgm")
+    efficient = ff.fit(FORMULA, farms, fixed={"sigma_u": 0})
     assert ff.lrtest(result, dependent).distribution == "chi-square(1)"
+    # These farms are clearly inefficient, so no replication under the null comes near.
     for models in ([dependent], [efficient, dependent]):
         test = ff.lrtest(*models, replications=4)
         assert test.distribution == "parametric bootstrap, 4 replications, 0 failed"
-        assert test.pvalue in (0.2, 0.4, 0.6, 0.8, 1.0)
+        assert test.statistic == pytest.approx(2 * (dependent.llf - efficient.llf), abs=1e-4)
+        assert test.pvalue == 1 / 5
 
 
 @pytest.mark.parametrize("names", [("halfnormal", "truncnormal"), ("exponential", "gamma")])
@@ -122,6 +128,41 @@ def test_models_that_are_not_nested_are_refused(formula, rows, options, result):
     other = ff.fit(formula, FARMS.head(rows), **options)
     with pytest.raises(ff.FrontierError):
         ff.lrtest(result, other)
+
+
+def test_the_order_of_two_models_does_not_matter(result):
+    large = ff.fit(FORMULA + " + age", FARMS)
+    assert ff.lrtest(large, result) == ff.lrtest(result, large)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({}, {}),
+        ({}, {"inefficiency": "exponential"}),
+        ({"scaling": "~ distance"}, {}),
+        ({}, {"panel": PANEL}),
+        ({"panel": PANEL, "time_effect": "decay"}, {"cost": True}),
+    ],
+)
+def test_a_refusal_points_to_a_call_that_works(one, other):
+    fits = [ff.fit(FORMULA, FIRMS, **options) for options in (one, other)]
+    calls = {"lrtest": ff.lrtest, "vuong": ff.vuong, "compare": lambda *both: ff.compare(both)}
+    refused = 0
+    for test in (ff.lrtest, ff.vuong):
+        try:
+            test(*fits)
+        except ff.FrontierError as error:
+            calls[str(error).split("Use ")[-1].rstrip(".")](*fits)
+            refused += 1
+    assert refused
+
+
+def test_a_larger_model_that_ends_lower_says_why():
+    farms = ff.datasets.farms(250)
+    large = ff.fit(FORMULA + " + age", farms, cost=False, start={"sigma_u": 0})
+    test = ff.lrtest(ff.fit(FORMULA, farms), large)
+    assert (test.statistic, "says nothing in favour" in test.note) == (0, True)
 
 
 def test_vuong(result):

@@ -226,3 +226,31 @@ def test_simulated_inputs_follow_the_fitted_system():
     held = ff.fit_system(SYSTEM, data, prices=PRICES, fixed=TRUE)
     again = ff.fit_system(SYSTEM, data.assign(**held.simulate(seed=1)), prices=PRICES)
     textbook.assert_recovered(again, TRUE)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("log(y/x3) ~ log(x1/x3) + log(x2/x3)", "ratios.*share x3"),
+        ("I(log_y - log_x2) ~ log_x1 + log_x2", "ratios.*share log_x2"),
+        ("log(y) ~ log(x1/x3) + log(x2/x3)", "ratios.*share x3"),
+        ("log10(y) ~ log10(x1) + log10(x2)", "natural logs"),
+    ],
+)
+def test_the_conditions_need_each_inputs_own_natural_log(formula, message, plants):
+    data = plants.join(np.exp(plants.filter(like="log_")).rename(columns=lambda name: name[4:]))
+    with pytest.raises(ff.FormulaError, match=message):
+        ff.fit_system(formula, data, prices=PRICES[:2])
+
+
+def test_equations_include_the_frontiers_exogenous_terms():
+    data = ff.datasets.endogenous(200).assign(g=lambda frame: frame.index % 3)
+
+    def fit(equation):
+        formula = "y ~ x1 + I(x1^2) + x2 + factor(g)"
+        return ff.fit_system(formula, data, equations=[equation], copula="independence")
+
+    short, whole = fit("x1 ~ z1"), fit("x1 ~ z1 + x2 + factor(g)")
+    assert short.params.equals(whole.params)
+    assert short.first_stage().loc["x1", "df1"] == 1
+    assert "x1.x2" not in fit("x1 ~ z1 - x2").params

@@ -76,3 +76,8 @@ def test_errors(classical, monkeypatch):
     monkeypatch.setitem(sys.modules, "maketables", None)
     with pytest.raises(FrontierError, match=r"frontierfit\[tables\]"):
         table(classical)
+
+
+def test_the_notes_on_a_status_stay_with_the_table(classical, boundary):
+    notes = list(rows_of({"A": classical, "B": boundary}))[-1]
+    assert f"B: {boundary.notes[0]}" in notes and "A:" not in notes

@@ -24,6 +24,10 @@ from frontierfit.parameters import Array, Link
 #: The size of a subsample, and the number of units above which it pays for an integral and for a
 #: closed form.
 _SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
+#: Random starts for each dimension after the first. A rare maximum draws about one in ten.
+_PATIENCE = 15
+#: The rows, over all its fruitless random starts, that an integral is worked out for.
+_INTEGRATED_ROWS = 5000
 
 
 class FrontierPlan(SearchPlan):
@@ -84,17 +88,17 @@ class FrontierPlan(SearchPlan):
 
     @property
     def patience(self) -> int:
-        """`starts` cover one dimension in which rows differ, but not the combinations of several."""
+        """`starts` cover one dimension in which rows differ, but not combinations of several."""
         model, space = self.model, self.space
         slopes = (space.mask(*model.varying) & ~space.at_intercepts(*model.varying)).sum()
         others = space.mask(*model.distribution.shapes, *model.distribution.dependence).any()
         dimensions = slopes + (
             others and not model.tabulated and len(model.distribution.errors) == 1
         )
-        if dimensions < 2:
-            return 0
-        # An integral's nested models, which are far quicker, have done most of the looking.
-        return min(15 * (dimensions - 1), 30) if model.has_hessian else 0
+        patience = int(np.clip(_PATIENCE * (dimensions - 1), 0, 2 * _PATIENCE))
+        # Rival maxima abound in small samples, and only there is an integral's climb cheap.
+        affordable = max(_INTEGRATED_ROWS // model.sample.groups.count, 4)
+        return patience if model.has_hessian else min(patience, affordable)
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return starts.widened(self, starts.at_random(self, generator))
