@@ -26,13 +26,13 @@ class Explorer(Climber):
         return Explorer(plan).maxima(thorough=False)
 
     def _from_starts(self, explored: dict[tuple[str, ...], list[Maximum]]) -> list[Maximum]:
-        """`explored` holds the maxima of the nested models so far, by their parameters' names."""
+        """`explored` holds the nested models' maxima so far, so that each is searched once."""
         nested = []
         for model in self.plan.nested():
-            names = tuple(model.parameters.names)
-            if names not in explored:
-                explored[names] = _leaders(Explorer(model.plan())._from_starts(explored))
-            nested.append(explored[names])
+            key = (model.describe().phrase, *model.parameters.names)
+            if key not in explored:
+                explored[key] = _leaders(Explorer(model.plan())._from_starts(explored))
+            nested.append(explored[key])
         found: list[Maximum] = []
         for x in {x.tobytes(): x for x in self.plan.starts(nested)}.values():
             found = self._with_climb(found, x)

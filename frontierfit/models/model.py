@@ -22,9 +22,10 @@ from frontierfit.models.space import SearchSpace
 from frontierfit.numerics.quadrature import EXACT, Precision
 from frontierfit.parameters import Array
 
-#: What `restrict` can take out of a model.
+#: What `restrict` can take out of a model. Without its "integral" a model has the nearest families
+#: that have a closed form.
 Feature: TypeAlias = Literal[
-    "inefficiency", "dependence", "correlated noise", "determinants", "time effect"
+    "inefficiency", "dependence", "correlated noise", "determinants", "time effect", "integral"
 ]
 #: Balances a central difference's truncation against its rounding.
 _STEP = 1e-5

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.design import Design
+from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.kernel import kernel_summary
 from frontierfit.distributions.posterior import summarise
 from frontierfit.errors import DataError
@@ -117,8 +118,15 @@ class Frontier(FrontierLikelihood):
             distribution = replace(distribution, correlated_noise=False)
         if {"dependence", "inefficiency"} & set(features):
             distribution = distribution.independent()
-        if "inefficiency" in features:
+        if "integral" in features:
+            distribution = replace(distribution, errors=(ErrorTerm(family("noise", "normal")),))
+            changes["integration"] = None
+        form = distribution.closed_form(self.lasting)
+        if "inefficiency" in features or (
+            "integral" in features and not (form and form.has_hessian)
+        ):
             distribution = replace(distribution, inefficiency=family("inefficiency", "halfnormal"))
+        if "inefficiency" in features:
             kept.pop("sigma_u", None)
         if "determinants" in features:
             kept = {key: source for key, source in kept.items() if key not in self.varying}

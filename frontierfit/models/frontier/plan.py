@@ -27,7 +27,7 @@ _SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
 #: Random starts for each dimension after the first. A rare maximum draws about one in ten.
 _PATIENCE = 15
 #: The rows, over all its fruitless random starts, that an integral is worked out for.
-_INTEGRATED_ROWS = 5000
+_INTEGRATED_ROWS = 3000
 
 
 class FrontierPlan(SearchPlan):
@@ -57,6 +57,8 @@ class FrontierPlan(SearchPlan):
             found.append("dependence")
         elif model.distribution.correlated_noise:
             found.append("correlated noise")
+        elif self._dimensions > 1 and not model.has_hessian and len(model.distribution.errors) == 1:
+            found.append("integral")  # the closed form's maxima are much like its own
         if set(model.varying) - {TIME}:
             found.append("determinants")
         if TIME in model.varying:
@@ -86,19 +88,23 @@ class FrontierPlan(SearchPlan):
     def dependent_starts(self, x: Array) -> Iterator[Array]:
         return starts.dependent(self, x)
 
+    @cached_property
+    def _dimensions(self) -> int:
+        """The slopes by which rows' errors differ, and 1 if a shape or a copula rivals them."""
+        model, space = self.model, self.space
+        slopes = np.sum(space.mask(*model.varying) & ~space.at_intercepts(*model.varying))
+        competing = space.mask(*model.distribution.shapes, *model.distribution.noise.dependence)
+        return int(slopes + (slopes and competing.any()))
+
     @property
     def patience(self) -> int:
-        """`starts` cover one dimension in which rows differ, but not combinations of several."""
-        model, space = self.model, self.space
-        slopes = (space.mask(*model.varying) & ~space.at_intercepts(*model.varying)).sum()
-        others = space.mask(*model.distribution.shapes, *model.distribution.dependence).any()
-        dimensions = slopes + (
-            others and not model.tabulated and len(model.distribution.errors) == 1
-        )
-        patience = int(np.clip(_PATIENCE * (dimensions - 1), 0, 2 * _PATIENCE))
+        """`starts` cover one dimension, but not the combinations of several."""
+        model, patience = self.model, _PATIENCE * min(max(self._dimensions - 1, 0), 2)
+        if model.has_hessian:
+            return patience
         # Rival maxima abound in small samples, and only there is an integral's climb cheap.
-        affordable = max(_INTEGRATED_ROWS // model.sample.groups.count, 4)
-        return patience if model.has_hessian else min(patience, affordable)
+        affordable = np.clip(_INTEGRATED_ROWS // model.sample.groups.count, 4, _PATIENCE)
+        return 0 if "integral" in self.simplifications() else min(patience, affordable)
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return starts.widened(self, starts.at_random(self, generator))
@@ -146,6 +152,9 @@ class FrontierPlan(SearchPlan):
         x = self.space.place(starts.off_limits(self, found, found.x), {"sigma_v": 1.0})
         if not self.model.distribution.noise.shapes:
             x[self.space.mask("e")] = 0
+        if self.model.lasting is not None:  # the copula then still gives the noise a firm effect
+            low, high = self.model.distribution.noise.copula.tau_range
+            x = self.space.with_tau(x, min(0.4, high) if high > -low / 2 else max(-0.4, low))
         return self.without_u(x)
 
     def idle(self, x: Array) -> Array | None:

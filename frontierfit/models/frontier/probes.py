@@ -25,26 +25,28 @@ _SHRINKING_NOISE = ((0.12, 6.0), (0.02, 2.0), (0.003, 0.5))
 
 
 def no_inefficiency(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> list[Maximum]:
-    """sigma_u = 0 is a maximum only if no climb from beside it rises higher."""
+    """sigma_u = 0 if no climb from beside it rises higher, and otherwise what those climbs find."""
     space, best = plan.space, found[0]
     if "sigma_u" not in space.intercepts:
         return found
     if plan.model.has_hessian and best.std_error("sigma_u") < _SHARP:
         return found
     others = [each for each in found if not each.diagnosis.no_inefficiency]
-    efficient = next((each for each in found if each not in others), None)
-    efficient = efficient or climber.climb(plan.least_squares(best))
+    known = [each for each in found if each not in others]
+    efficient = climber.climb(plan.least_squares(best))
+    efficient = max([*known, *filter(None, [efficient])], key=lambda each: each.llf, default=None)
     if efficient is None or (efficient.llf < best.llf - _OUT_OF_REACH and not best.degenerate):
         return found
     efficient = climber.settle(efficient)
     x = space.with_spreads(efficient.x, _SLIGHT_U, total=space.spreads(efficient.x)[1])
     taus = (0.4, -0.4) if plan.model.distribution.dependence else (0,)
     tops = [climber.climb(space.with_tau(x, tau), known=others) for tau in taus]
-    higher = [top for top in tops if top is not None and top.llf > efficient.llf + 1e-6]
-    joined_higher = None in tops and any(each.llf > efficient.llf + 1e-3 for each in others)
-    if higher or joined_higher:
-        return others + [climber.settle(each) for each in higher]
-    return [*others, efficient]
+    higher = [climber.settle(top) for top in tops if top and top.llf > efficient.llf + 1e-6]
+    if not higher and (None not in tops or efficient.llf > best.llf - 1e-6):  # a join is a rise
+        return [*others, efficient]
+    # A location with determinants gains at once from u = max(0, mu_u), however small that is.
+    is_saddle = space.location is not None and space.table[space.location].has_determinants
+    return (others if is_saddle or not known else [*others, efficient]) + higher
 
 
 def no_truncation(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> list[Maximum]:

@@ -12,7 +12,6 @@ from frontierfit.models.frontier.build import TIME
 from frontierfit.models.frontier.space import centre_and_spread
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.predictors import Role
-from frontierfit.models.space import FAR_INDEX
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
 
@@ -72,24 +71,17 @@ def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
 
 
 def carried_over(plan: "FrontierPlan", source: Maximum) -> Array:
-    """The point that gives the same model as a simpler model's maximum."""
-    table, before = plan.space.table, source.plan.space.table
-    coefficients = np.zeros(len(table.names))
-    for key, entry in table.items():
-        old = source.coefficients[before.slices[key]] if key in before else None
-        if old is not None and before[key].constant == entry.constant:
-            coefficients[table.slices[key]] = old
-        elif entry.parameter is not None:
-            value = plan.ordinary[key] if old is None else before[key].link.value(old[0])
-            index = np.nan_to_num(entry.link.index(value), posinf=FAR_INDEX, neginf=-FAR_INDEX)
-            coefficients[table.slices[key]] = (index - entry.mean_offset) * entry.mean_basis
-    path = plan.model.choices.time_path
-    if path is not None and TIME not in before and "sigma_u" in plan.space.intercepts:
-        factor = np.exp(-path.log_factor(np.zeros(()))[0])  # h need not be 1 at eta = 0
-        coefficients[table.slices["sigma_u"].start] += np.log(factor)
-        for key in table.having(Role.LOCATION):
-            coefficients[table.slices[key]] *= factor
-    return plan.space.locate(coefficients)
+    """The point of a simpler model's maximum. Coordinates mean the same in every frontier."""
+    space, before = plan.space, source.plan.space
+    x = space.place(np.zeros(len(space.names)), plan.ordinary)
+    for key in space.table.keys() & before.table.keys():
+        own, old = space.table[key], source.x[before.slices[key]]
+        if own.names == before.table[key].names:
+            x[space.slices[key]] = old
+        elif key in before.intercepts:  # a constant, which has determinants here
+            value = np.sinh(old) if own.role is Role.LOCATION else before.table[key].link.value(old)
+            x = space.place(x, {key: value.item()})
+    return space.clip(x)
 
 
 def off_limits(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
@@ -139,14 +131,18 @@ def dependent(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
 
 
 def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
-    """Starts with each entry steep along the regression of the squared residuals, both ways.
+    """Starts at other shapes of u, and steep both ways along the squared residuals' regression.
 
     Unequal variances can be put down to u or to v, and u can be large at either end.
     """
     model, space = plan.model, plan.space
     x = space.place(x, {key: plan.ordinary[key] for key in model.distribution.shapes})
     # A copula's model inherits the other maxima from the independent one.
-    for key in set(model.varying) & set(model.distribution.dependence or model.varying):
+    keys = model.distribution.dependence or space.table
+    for key, parameter in model.distribution.shapes.items():
+        for value in parameter.starting_values[1:] if key in keys and space.mask(key).any() else ():
+            yield space.place(space.with_spreads(x, 1.2), {key: value})
+    for key in (each for each in model.varying if each in keys):
         entry, slopes = space.table[key], space.mask(key) & ~space.at_intercepts(key)
         pull = space.freedom(key)[0].T @ (entry.basis @ model.least_squares**2)
         pull = pull[slopes[space.slices[key]]]
