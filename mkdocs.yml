@@ -10,6 +10,7 @@ nav:
       - wrong-skewness.md
       - choosing.md
       - determinants-and-panels.md
+      - classes.md
       - systems.md
       - families.md
   - Working with it:

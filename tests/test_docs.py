@@ -45,7 +45,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     [
         ("vine_study.py", ["--replications", 1], "reduction"),
         ("inference_study.py", ["classical_500", "--scale", 0.004], "scores"),
-        ("sweep.py", ["--cases", 1, "--first-seed", 10001], "at or above the truth"),
+        ("sweep.py", ["--cases", 1, "--first-seed", 10001], "sound"),
     ],
 )
 def test_studies_run(script, arguments, expected, tmp_path, monkeypatch):
