@@ -8,6 +8,7 @@ from frontierfit.design import caller_scope
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierWarning
 from frontierfit.families import Copula, Inefficiency, Noise
+from frontierfit.models.custom import prepared
 from frontierfit.models.model import Model
 from frontierfit.options import Job, Values, named_values, prepare, refuse
 from frontierfit.result import Result
@@ -145,7 +146,8 @@ def fit_model(
 ) -> Result:
     """Fit a `Model` of your own by maximum likelihood. The options are those of `fit`."""
     refuse(not isinstance(model, Model), f"fit_model takes a frontierfit.Model, not {model!r}.")
-    return _warn(Job(model.restrict(fixed=named_values(fixed)), vcov, named_values(start))())
+    held = prepared(model).restrict(fixed=named_values(fixed))
+    return _warn(Job(held, vcov, named_values(start))())
 
 
 def _warn(result: Result) -> Result:

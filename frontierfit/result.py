@@ -241,7 +241,8 @@ class Result:
     def class_probabilities(self, data: Any = None, *, prior: bool = False) -> pd.DataFrame:
         """Each row's probability of each class, and the number of its likeliest `class`.
 
-        They are given the response, unless `prior` is set or new `data` lack it.
+        They are given the response, unless `prior` is set or new `data` lack it. In a panel, such
+        rows take the probabilities of their firm, if it is known.
 
         Examples
         --------

@@ -109,7 +109,7 @@ def elasticities(estimate: Estimate, frontiers: Frontiers, average: bool) -> pd.
         raise FrontierError("The frontier has no numeric input, so it has no elasticities.")
     # (rows, inputs, terms): what the coefficients and a 1 multiply. A variable that stands under no
     # log is taken to be a log of the response's own base.
-    factors = [frontier.logs if name not in design.variables else 1.0 for name in names]
+    factors = [frontier.to_natural_logs if name not in design.variables else 1.0 for name in names]
     columns = np.stack([slopes[n][order] * f for n, f in zip(names, factors, strict=True)], axis=1)
     if not frontier.distribution.cost:  # whose slopes mix outputs and prices, and have no sum
         columns, names = np.hstack([columns, columns.sum(axis=1, keepdims=True)]), [*names, RETURNS]

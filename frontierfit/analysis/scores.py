@@ -25,12 +25,16 @@ _SCORES = np.linspace(-3.3, 3.3, 12)
 def point_scores(model: Model, params: Array) -> tuple[Array, Array]:
     """`te` and `u` on the model's rows, which cost far less than their intervals."""
     summary = model.posterior(params, Query())
-    return summary[:, TE].clip(np.finfo(float).tiny, 1), summary[:, MEAN].clip(0) / model.logs
+    return summary[:, TE].clip(np.finfo(float).tiny, 1), summary[:, MEAN].clip(
+        0
+    ) / model.to_natural_logs
 
 
 def mean_efficiency(model: Model, params: Array) -> float:
     """The weighted mean of `te`, or NaN for a model without a frontier."""
-    return float(model.sample.mean(point_scores(model, params)[0])) if model.scored else np.nan
+    return (
+        float(model.sample.mean(point_scores(model, params)[0])) if model.has_efficiency else np.nan
+    )
 
 
 def uncertain_fits(estimate: Estimate, uncertainty: bool | None = None) -> Fits | None:
@@ -53,7 +57,7 @@ def efficiency(model: Model, params: Array, query: Query, fits: Fits | None) -> 
         for place, each in enumerate(fits[0]):
             known[place] = model.posterior(each, coarse)[:, QUANTILES]
         summary[:, QUANTILES] = mixture_quantiles(known, _SCORES, fits[1][:, None], query.levels)
-    frame = score_frame(model.sample.align(summary), model.sample.index, model.logs)
+    frame = score_frame(model.sample.align(summary), model.sample.index, model.to_natural_logs)
     if fits is not None:
         frame["te_lower"] = np.minimum(frame["te_lower"], frame["te"])
         frame["te_upper"] = np.maximum(frame["te_upper"], frame["te"])

@@ -47,7 +47,7 @@ def _alike(columns: list[Array]) -> list[Array] | list[slice]:
 def least_squares(estimate: Estimate) -> Array:
     """The residuals of least squares, centred."""
     frontier = estimate.model.frontiers(estimate.params)[0].frontier
-    e = frontier.least_squares * frontier.unit
+    e = frontier.ols_residuals * frontier.unit
     return e - estimate.model.sample.mean(e)
 
 

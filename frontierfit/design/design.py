@@ -128,6 +128,11 @@ class Design:
         """Whether new data have all of this design's variables."""
         return {*self.variables, *(self.specification.panel or ())} <= set(column_names(data))
 
+    def firms_in(self, data: Any) -> np.ndarray | None:
+        """The firm of each row of new data, if this is a panel and they name it."""
+        source, panel = Source(data, {}, ()), self.specification.panel
+        return np.asarray(source.raw(panel[0])) if panel and panel[0] in source.labels else None
+
     def has_factor(self, source: str) -> bool:
         """Whether these determinants include a factor."""
         atoms = self.recipe.parts.sides[determinants_role(source)].atoms
@@ -223,7 +228,8 @@ def assemble(
             raise DataError("The periods must be dates if, and only if, the fitted ones were.")
         time = recipe.calendar.count(columns["time"]) if recipe.calendar else columns["time"]
         span = recipe.span or (time.min(), time.max())
-        panel = Panel(renumber(columns["firm"]), time, options.periods.to_numpy()[kept], span)
+        label, period = options.firms.to_numpy()[kept], options.periods.to_numpy()[kept]
+        panel = Panel(renumber(columns["firm"]), label, time, period, span)
         assert specification.panel is not None
         check_periods(panel, specification.panel, options.firms.iloc[kept], index[kept])
     return Design(

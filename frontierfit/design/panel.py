@@ -12,9 +12,10 @@ from frontierfit.errors import DataError
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """For each row: the firm's code from 0, the period as a number, and the period as given."""
+    """For each row: the firm's code from 0 and its label; the period as a number and as given."""
 
     firm: np.ndarray
+    label: np.ndarray
     time: np.ndarray
     period: np.ndarray
     #: The fitted sample's first and last period, which also hold for new data and resamples.
@@ -24,7 +25,7 @@ class Panel:
         """A firm that is drawn twice counts as two firms."""
         copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
         firm = renumber(self.firm[rows] * (copy.max(initial=0) + 1) + copy)
-        return Panel(firm, self.time[rows], self.period[rows], self.span)
+        return Panel(firm, self.label[rows], self.time[rows], self.period[rows], self.span)
 
 
 @dataclass(frozen=True)

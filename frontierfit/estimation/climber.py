@@ -22,12 +22,11 @@ class Climber:
         self.plan, self.precision = plan, precision
         self.model = plan.model if subsample is None else subsample.model
         self.held = plan.space.mask() if subsample is None else subsample.held
-        #: Whether the maxima that it finds need no polish.
-        self.exact = self.model.has_hessian and subsample is None
+        self.needs_no_polish = self.model.has_hessian and subsample is None
         gain = tolerances.ROUGH_GAIN if precision is ROUGH else tolerances.FINE_GAIN
         growth = plan.model.sample.groups.count / tolerances.MANY_ROWS
         self.tolerance = (
-            tolerances.EXACT_GAIN if self.exact else gain + tolerances.FINE_GAIN * growth
+            tolerances.EXACT_GAIN if self.needs_no_polish else gain + tolerances.FINE_GAIN * growth
         )
         self._evaluators: list[tuple[Model, Callable[[Array], Evaluation]]] = []
         self._evaluated_near: Array | None = None
@@ -92,10 +91,10 @@ class Climber:
         for inner in self.plan.off_plateaus(found):
             if self.objective(inner).value > found.llf + 10 * self.tolerance:
                 found = self.climb(inner) or found
-        for key, place in space.intercepts.items():
-            if not found.free[place] or self.held[place] or not np.isfinite(space.lower[place]):
+        for key, column in space.intercepts.items():
+            if not found.free[column] or self.held[column] or not np.isfinite(space.lower[column]):
                 continue
-            x = self.plan.limit_of(found, key)
+            x = self.plan.bound_ahead(found, key)
             slack = tolerances.TIE + 10 * self.tolerance
             if x is not None and self.objective(x).value > found.llf - slack:
                 limit = self.climb(x, hold | space.at_intercepts(key))

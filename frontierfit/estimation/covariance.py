@@ -43,7 +43,10 @@ class Covariance:
         return np.where(self.missing | self.missing[:, None], np.nan, self.root @ self.root.T)
 
     def delta(self, function: Callable[[Array], Array], params: Array, many: Array) -> Array:
-        """Standard errors of `function(params)`. If it ignores all of `many`, they cost nothing."""
+        """Standard errors of `function(params)`.
+
+        `many` marks parameters, such as dummies, that are not differenced if it ignores them all.
+        """
         value = function(params)
 
         def depends_on(mask: Array) -> Array:

@@ -1,7 +1,7 @@
 """The profile likelihood: at each value of one parameter, the likelihood of the fit that holds it.
 
 An interval ends where the signed root, sqrt(2 (llf - profile) / design effect), reaches the normal
-quantile. Climbs from one value to the next find that place, and a whole search there confirms it.
+quantile. Climbs from one value to the next find that end, and a whole search there confirms it.
 """
 
 from dataclasses import dataclass, replace
@@ -35,9 +35,9 @@ def following_precision(estimate: Estimate) -> tuple[Precision, float]:
 
 @dataclass(frozen=True)
 class _Point:
-    """On the profile: a place on the parameter's axis, its root, and where to climb on from."""
+    """On the profile: a position on the parameter's axis, its root, and where to climb on from."""
 
-    place: float
+    position: float
     root: float
     start: Array
     searched: bool = False
@@ -52,52 +52,54 @@ class Profile:
         self.design_effect = estimate.design_effects[name]
         #: A standard error along the axis, or a guess at one.
         self.error = estimate.covariance.std_errors[self.column] / self.axis.slope(
-            self._place(estimate.best)
+            self._position(estimate.best)
         )
         if not np.isfinite(self.error):
             self.error = 0.3
 
-    def _place(self, found: Maximum) -> float:
+    def _position(self, found: Maximum) -> float:
         return float(np.clip(self.axis.index(found.params[self.column]), *self.ends))
 
-    def _plan(self, place: float) -> SearchPlan:
-        return self.estimate.model.restrict(fixed={self.name: float(self.axis.value(place))}).plan()
+    def _plan(self, position: float) -> SearchPlan:
+        return self.estimate.model.restrict(
+            fixed={self.name: float(self.axis.value(position))}
+        ).plan()
 
-    def _point(self, place: float, found: Maximum, top: float, searched: bool = False) -> _Point:
+    def _point(self, position: float, found: Maximum, top: float, searched: bool = False) -> _Point:
         root = np.sqrt(2 * max(top - found.llf, 0) / self.design_effect)
         return _Point(
-            place, root, found.plan.space.coefficients(found.plan.revived(found)), searched
+            position, root, found.plan.space.coefficients(found.plan.revived(found)), searched
         )
 
-    def _fit(self, place: float, near: Array) -> Maximum | None:
+    def _fit(self, position: float, near: Array) -> Maximum | None:
         try:
-            return search(self._plan(place).anchored(near))[0]
+            return search(self._plan(position).anchored(near))[0]
         except ConvergenceError:
             return None
 
-    def _searched(self, place: float, near: Array) -> _Point:
-        found = self._fit(place, near)
+    def _searched(self, position: float, near: Array) -> _Point:
+        found = self._fit(position, near)
         if found is None:
-            return _Point(place, np.inf, near, True)
-        return self._point(place, found, self.estimate.llf, True)
+            return _Point(position, np.inf, near, True)
+        return self._point(position, found, self.estimate.llf, True)
 
-    def _followed(self, place: float, near: Array) -> _Point:
+    def _followed(self, position: float, near: Array) -> _Point:
         """By one climb, unless that ends at a point that the fit would pass over."""
-        plan = self._plan(place)
+        plan = self._plan(position)
         found = Climber(plan, self.precision).climb(plan.space.locate(near))
         if found is None or not set(found.degenerate) <= set(self.estimate.best.degenerate):
-            return self._searched(place, near)
-        return self._point(place, found, self.top)
+            return self._searched(position, near)
+        return self._point(position, found, self.top)
 
     def _outermost(self, side: int, target: float) -> _Point:
         """The furthest of the known maxima that the test does not reject."""
         estimate = self.estimate
-        for each in sorted(estimate.maxima, key=lambda each: -side * self._place(each)):
-            point = self._point(self._place(each), each, estimate.llf)
+        for each in sorted(estimate.maxima, key=lambda each: -side * self._position(each)):
+            point = self._point(self._position(each), each, estimate.llf)
             if each is estimate.best:
                 return point
             if abs(each.llf - estimate.llf) < self.design_effect * target**2 / 2:
-                point = self._searched(point.place, point.start) if each.degenerate else point
+                point = self._searched(point.position, point.start) if each.degenerate else point
                 if point.root < target:
                     return point
         raise AssertionError("The estimate is among the maxima.")
@@ -108,21 +110,21 @@ class Profile:
         step = (target - inside.root) * self.error
         step = min(step, _FIRST_STEP) if self.entry.constant else step
         for count in range(_MOST_STEPS):
-            if outside is None and side * (self.ends[int(side > 0)] - inside.place) < 1e-9:
+            if outside is None and side * (self.ends[int(side > 0)] - inside.position) < 1e-9:
                 break
             if outside is None:
-                place = float(np.clip(inside.place + side * step, *self.ends))
+                position = float(np.clip(inside.position + side * step, *self.ends))
             else:  # false position, with a bisection now and then in case the profile jumps
                 share = (target - inside.root) / (outside.root - inside.root)
                 share = np.clip(share, 0.02, 0.98) if count % 4 < 3 and share > 0 else 0.5
-                place = inside.place + share * (outside.place - inside.place)
-            point = self._followed(place, inside.start)
-            if outside and abs(outside.place - inside.place) < _NEAR * min(self.error, 1):
+                position = inside.position + share * (outside.position - inside.position)
+            point = self._followed(position, inside.start)
+            if outside and abs(outside.position - inside.position) < _NEAR * min(self.error, 1):
                 point, jumps = outside, True
             else:
                 jumps = False
             if jumps or abs(point.root - target) < _NEAR:
-                whole = point if point.searched else self._searched(point.place, inside.start)
+                whole = point if point.searched else self._searched(point.position, inside.start)
                 if whole.root > target - _NEAR:
                     return self._corrected(inside, point, target, jumps)
                 # Another branch is higher here, so what lay outside on this one may not.
@@ -136,16 +138,16 @@ class Profile:
             else:
                 outside = point
         if outside is not None:
-            return float(self.axis.value(outside.place))
+            return float(self.axis.value(outside.position))
         parameter = self.entry.parameter if self.entry.constant else None
         return (parameter.lower, parameter.upper)[side > 0] if parameter else side * np.inf
 
     def _corrected(self, inside: _Point, point: _Point, target: float, jumps: bool) -> float:
         """The value at `point`, after a last step along the secant if that is well defined."""
-        rise, place = point.root - inside.root, point.place
+        rise, position = point.root - inside.root, point.position
         if not jumps and rise > 10 * _NEAR:
-            place += (target - point.root) * (point.place - inside.place) / rise
-        return float(self.axis.value(np.clip(place, *self.ends)))
+            position += (target - point.root) * (point.position - inside.position) / rise
+        return float(self.axis.value(np.clip(position, *self.ends)))
 
     def interval(self, level: float) -> tuple[float, float]:
         target = special.ndtri((1 + level) / 2)
@@ -154,11 +156,13 @@ class Profile:
     def curve(self, points: int) -> tuple[Array, Array]:
         """Values across the 99% interval, and the log-likelihood of the fit that holds each."""
         best = self.estimate.best
-        centre, reach = self._place(best), 30 * max(self.error, 0.1)
+        centre, reach = self._position(best), 30 * max(self.error, 0.1)
         low, high = np.clip(self.axis.index(np.array(self.interval(0.99))), *self.ends)
         if self.entry.role is Role.SCALE and self.entry.constant:  # evenly in the scale itself
-            places = np.log(np.linspace(np.exp(low), np.exp(high), points))
+            positions = np.log(np.linspace(np.exp(low), np.exp(high), points))
         else:
-            places = np.linspace(max(low, centre - reach), min(high, centre + reach), points)
-        fits = (self._fit(place, best.coefficients) for place in places)
-        return self.axis.value(places), np.array([each.llf if each else -np.inf for each in fits])
+            positions = np.linspace(max(low, centre - reach), min(high, centre + reach), points)
+        fits = (self._fit(position, best.coefficients) for position in positions)
+        return self.axis.value(positions), np.array(
+            [each.llf if each else -np.inf for each in fits]
+        )

@@ -33,16 +33,18 @@ def search(plan: SearchPlan, start: Array | None = None, thorough: bool = True) 
     else:
         explorer = Explorer(plan)
         maxima = explorer.maxima(thorough)
-        maxima = maxima if explorer.exact else _polish_the_best(climber, maxima, thorough)
+        maxima = maxima if explorer.needs_no_polish else _polish_the_best(climber, maxima, thorough)
     if not maxima:
         raise ConvergenceError(
             "The likelihood is zero or undefined at every starting point. Check fixed= and start=, "
-            "and whether the chosen distributions can produce these residuals."
+            "and whether the model can produce these data."
         )
     checked: list[Maximum] = []
     while maxima[0] not in checked:
         best = _finished(climber, maxima[0])
-        checked.append(_measured(climber, best) if thorough and not climber.exact else best)
+        checked.append(
+            _measured(climber, best) if thorough and not climber.needs_no_polish else best
+        )
         maxima = ranked([checked[-1], *maxima[1:]])
         if start is None and maxima[0] in checked:
             maxima = _with_fallback(climber, maxima)
@@ -53,17 +55,21 @@ def search(plan: SearchPlan, start: Array | None = None, thorough: bool = True) 
 
 
 def _polish_the_best(climber: Climber, maxima: list[Maximum], thorough: bool) -> list[Maximum]:
+    """A rough maximum near the best is climbed again. Any other keeps its place, and is evaluated
+    finely; or it is dropped, if it is far below and either came from a subsample or is not wanted.
+    """
     subsample = climber.plan.subsample()
     gap = tolerances.POLISH_GAP + (subsample.error if subsample else 0)
     polished: list[Maximum] = []
     floor = -np.inf  # for rough likelihoods, once a maximum has stayed regular
     for rough in maxima:
         # A degenerate point is only listed. A subsample misplaces it, and the rough rule hardly.
-        is_placed = rough.degenerate and not (subsample and thorough)
-        if not polished or (rough.llf > floor and not is_placed):
+        stays = rough.degenerate and not (subsample and thorough)
+        if not polished or (rough.llf > floor and not stays):
             # The way down to a limit is slow, and need not be gone twice.
             limits = [e for e in maxima if e.degenerate and not ends_at(e, rough.x, rough.llf)]
-            top = _polished(climber, rough, polished and polished + limits, subsample is None)
+            known = polished + limits if polished else []
+            top = _polished(climber, rough, known, subsample is None)
             if top is not None:
                 polished.append(top)
                 floor = floor if top.degenerate else max(floor, rough.llf - gap)
@@ -73,11 +79,11 @@ def _polish_the_best(climber: Climber, maxima: list[Maximum], thorough: bool) ->
 
 
 def _polished(
-    climber: Climber, found: Maximum, known: list[Maximum], same_units: bool
+    climber: Climber, found: Maximum, known: list[Maximum], on_all_units: bool
 ) -> Maximum | None:
     """Climb on from a rough maximum. A bound is left only if the likelihood is not flat there."""
     x, hold = found.x, ~found.free & (np.diag(found.curvature) < tolerances.FLAT)
-    curvature = found.curvature if same_units else None
+    curvature = found.curvature if on_all_units else None
     if end := climber.plan.end_point(found):
         x, hold, curvature = end[0], hold | end[1], None
     top = climber.climb(x, hold, 2 * tolerances.STEPS, known, curvature)

@@ -122,7 +122,7 @@ def _replicate(
             count = len(blocks) if blocks else model.sample.groups.units
             units = generator.integers(count, size=count)
             drawn = model.resample(np.concatenate([blocks[i] for i in units]) if blocks else units)
-        best = search(drawn.restrict(fixed=model.fixed).plan(), thorough=False)[0]
+        best = search(model.adopt(drawn).plan(), thorough=False)[0]
     except (ConvergenceError, DataError) as error:
         return None, str(error)
     params = model.relabel(best.params, estimate.params)

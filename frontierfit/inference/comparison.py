@@ -31,7 +31,11 @@ def compare(results: Several) -> pd.DataFrame:
     for label, each in named.items():
         model, sample = each.model, each.model.sample
         require_same_rows(first.model, model)
-        te = point_scores(model, each.params)[0] if model.scored else np.nan * sample.positions
+        te = (
+            point_scores(model, each.params)[0]
+            if model.has_efficiency
+            else np.nan * sample.positions
+        )
         # Without inefficiency the scores differ by rounding alone, and have no ranks.
         ranked = np.nan * te if each.diagnosis.no_inefficiency else _ranks(te, sample.row_weights)
         ranks[label] = ranked[np.argsort(sample.positions)]

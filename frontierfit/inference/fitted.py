@@ -34,6 +34,8 @@ def labelled(results: Several) -> dict[str, Estimate]:
 
 def require_same_rows(one: Model, other: Model) -> None:
     """Likelihoods compare only if they are densities of the same observations."""
+    if one is not other and not (one.observed() and other.observed()):
+        raise FrontierError("Give the model `observed`, to show that two fits share their data.")
     counts = one.sample.groups.count, other.sample.groups.count
     if counts[0] != counts[1]:
         raise FrontierError(

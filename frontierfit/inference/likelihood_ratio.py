@@ -182,7 +182,7 @@ def _design_effect(inner: Estimate, outer: Estimate, drawn: bool) -> float:
 
 def _replicate(inner: Estimate, outer: Model, seed: np.random.SeedSequence) -> float:
     small = inner.model.simulate(inner.params, np.random.default_rng(seed))
-    small = small.restrict(fixed=inner.model.fixed)
+    small = inner.model.adopt(small)
     large = outer.observing(small)
     try:
         low, high = (search(each.plan(), thorough=False)[0].llf for each in (small, large))

@@ -87,9 +87,9 @@ class Maximum:
 
     def std_error(self, key: str) -> float:
         """That of an entry's intercept in the coordinates, or infinity if it has none."""
-        free, place = self.free, self.plan.space.intercepts[key]
-        if not free[place] or self.degenerate:
+        free, column = self.free, self.plan.space.intercepts[key]
+        if not free[column] or self.degenerate:
             return np.inf
-        unit = (np.arange(len(free)) == place)[free].astype(float)
+        unit = (np.arange(len(free)) == column)[free].astype(float)
         _, column, failed = lapack.dposv(self.curvature[free][:, free], unit)
         return np.inf if failed else float(np.sqrt(column @ unit))

@@ -185,7 +185,7 @@ class Model:
     def restriction_to(self, small: "Model") -> Restriction:
         """What turns this model into `small`. It raises `NotNested` if nothing does."""
         if type(small) is not type(self) or small.parameters.names != self.parameters.names:
-            raise NotNested("their parameters differ")
+            raise NotNested("their parameters differ, where the smaller should hold some by fixed=")
         if not self.fixed.items() <= small.fixed.items():
             raise NotNested("the larger holds a parameter that the smaller does not")
         newly = {name: self.parameters.by_name[name].parameter for name in small.fixed}
@@ -210,11 +210,15 @@ class Model:
         """The same model, of these units. One that is listed twice counts as two."""
         raise FrontierError("This model cannot be resampled: it has no `resample`.")
 
+    def adopt(self, drawn: "Model") -> "Model":
+        """What `simulate` or `resample` returned, with this model's `fixed` and `parameters`."""
+        model = copy(drawn)
+        model.fixed, model.parameters = self.fixed, self.parameters
+        return model
+
     def observing(self, other: "Model") -> "Model":
         """This model, of the sample that a model nested in it has drawn."""
-        model = copy(other)
-        model.fixed = self.fixed
-        return model
+        return self.adopt(other)
 
     def for_new_data(self, data: Any) -> "Model":
         """The same model on new rows, for their scores."""
@@ -235,7 +239,7 @@ class Model:
     # Results.
 
     @cached_property
-    def logs(self) -> float:
+    def to_natural_logs(self) -> float:
         """One unit of the response, in natural logs."""
         return 1.0
 
@@ -244,7 +248,7 @@ class Model:
         raise FrontierError("This model has no frontier.")
 
     @property
-    def scored(self) -> bool:
+    def has_efficiency(self) -> bool:
         return type(self).posterior is not Model.posterior
 
     def posterior(self, params: Array, query: Query) -> Array:

@@ -22,7 +22,7 @@ _LOOSE = 0.5
 _PLATEAU = 4.5
 
 
-class Climber(Protocol):
+class Searcher(Protocol):
     """What the search lends to a plan."""
 
     def climb(
@@ -84,11 +84,11 @@ class SearchPlan:
 
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
         """The points to climb from, given the best maxima of each of `nested`."""
-        first = self.space.place(np.zeros(len(self.space.names)), self.ordinary)
+        first = self.space.with_values(np.zeros(len(self.space.names)), self.ordinary)
         yield first
         for entry in self.space.table.entries:
             for value in entry.parameter.starting_values[1:] if entry.parameter else ():
-                yield self.space.place(first, {entry.key: value})
+                yield self.space.with_values(first, {entry.key: value})
 
     @property
     def patience(self) -> int:
@@ -98,7 +98,7 @@ class SearchPlan:
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return self.space.clip(best.x + generator.standard_normal(len(best.x)))
 
-    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+    def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """`found`, revised by a look at what no climb from a start is sure to reach.
 
         Unless `thorough`, it can leave out whatever is degenerate.
@@ -126,20 +126,20 @@ class SearchPlan:
         """Points further in, for shapes so near a limit that no climb can follow their slope."""
         space = self.space
         for key in space.table.having(Role.SHAPE, Role.LOCATION):
-            place = space.intercepts.get(key)
-            if place is not None and not found.diagnosis.unidentified[place]:
-                ordinary = space.place(found.x, {key: self.ordinary[key]})
-                distance = abs(found.x[place] - ordinary[place])
+            column = space.intercepts.get(key)
+            if column is not None and not found.diagnosis.unidentified[column]:
+                ordinary = space.with_values(found.x, {key: self.ordinary[key]})
+                distance = abs(found.x[column] - ordinary[column])
                 if distance > _PLATEAU + 1:
                     yield ordinary + (found.x - ordinary) * _PLATEAU / distance
 
-    def limit_of(self, found: Maximum, key: str) -> Array | None:
+    def bound_ahead(self, found: Maximum, key: str) -> Array | None:
         """The limit in this entry towards which `found` may be creeping."""
-        space, place = self.space, self.space.intercepts[key]
-        if key not in self.ordinary or found.curvature[place, place] > _LOOSE:
+        space, column = self.space, self.space.intercepts[key]
+        if key not in self.ordinary or found.curvature[column, column] > _LOOSE:
             return None
-        x = space.place(found.x, {key: self.ordinary[key]})
-        x[place] = (space.upper if found.x[place] > x[place] else space.lower)[place]
+        x = space.with_values(found.x, {key: self.ordinary[key]})
+        x[column] = (space.upper if found.x[column] > x[column] else space.lower)[column]
         return x
 
     def end_point(self, found: Maximum) -> tuple[Array, Array] | None:

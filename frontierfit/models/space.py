@@ -32,17 +32,17 @@ class SearchSpace:
         self.intercepts: dict[str, int] = {}
         self._base, self._directions = np.zeros(len(table.names)), {}
         self.lower, self.upper = np.full(len(self.names), -np.inf), np.full(len(self.names), np.inf)
-        place = 0
+        column = 0
         for entry in table.entries:
             free = [name not in fixed for name in entry.names]
-            self.slices[entry.key] = slice(place, place + sum(free))
+            self.slices[entry.key] = slice(column, column + sum(free))
             self._directions[entry.key] = (
                 np.eye(len(free)) if all(free) else self._restricted(entry, np.array(free))
             )
             if self._has_free_intercept(entry, free):
-                self.intercepts[entry.key] = place
-                self.lower[place], self.upper[place] = self._bounds(entry)
-            place += sum(free)
+                self.intercepts[entry.key] = column
+                self.lower[column], self.upper[column] = self._bounds(entry)
+            column += sum(free)
         self._linear = block_diag(*self._directions.values()) if fixed else None
 
     def _has_free_intercept(self, entry: LinearPredictor, free: list[bool]) -> bool:
@@ -104,8 +104,12 @@ class SearchSpace:
         values = self._coefficients(x + self._stencil)
         return values[0], (values[1 : len(x) + 1] - values[len(x) + 1 :]) / (2 * _STEP)
 
-    def place(self, x: Array, targets: Mapping[str, float]) -> Array:
-        """`x`, with these entries at these values on the average row, as far as they are free."""
+    def with_values(self, x: Array, targets: Mapping[str, float]) -> Array:
+        """`x`, with these entries at these values on the average row, as far as they are free.
+
+        Values are in the search's terms: a frontier takes a scale's for its error's spread, as a
+        share of least squares' residual standard deviation.
+        """
         x = x.copy()
         for key, target in targets.items():
             entry = self.table[key]
@@ -152,7 +156,7 @@ class SearchSpace:
         """The entries whose intercept is on a bound: 0 for the lower, 1 for the upper."""
         return {
             key: side
-            for key, place in self.intercepts.items()
+            for key, column in self.intercepts.items()
             for side, bounds in enumerate((self.lower, self.upper))
-            if abs(x[place] - bounds[place]) < _ON_BOUND
+            if abs(x[column] - bounds[column]) < _ON_BOUND
         }

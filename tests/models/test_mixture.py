@@ -148,6 +148,10 @@ def test_a_firm_keeps_its_class(effect):
     chances = result.class_probabilities()
     assert (chances.groupby(data["firm"])["class1"].nunique() == 1).all()
     assert ((chances["class"] == 2) == (data["firm"] % 3 == 0)).mean() > 0.9
+    forecast = result.class_probabilities(data.drop(columns="log_y"))
+    assert_allclose(forecast["class2"], chances["class2"])
+    newcomers = data.assign(firm=data["firm"] + 100, log_y=data["log_y"].mask(data.index % 4 == 0))
+    assert (result.class_probabilities(newcomers).groupby(data["firm"]).nunique() == 1).all().all()
     share, llf = special.expit(result.params["membership2.Intercept"]), 0
     for _, firm in data.groupby("firm"):
         lasting = {"panel": PANEL} if effect is None else {}

@@ -92,3 +92,52 @@ def test_the_search_names_no_parameter_and_no_model():
         text = path.read_text("utf-8")
         assert not re.search(r"sigma|theta|mu_u|alpha_v|Intercept|membership|copula", text), path
         assert not re.search(r"models\.(frontier|system|mixture)", text), path
+
+
+class Regression(ff.Model):
+    parameters = ff.ParameterTable.of(
+        ff.Parameter("level"), ff.Parameter("slope"), ff.Parameter("sd", lower=0, attainable=False)
+    )
+
+    def __init__(self, x, y):
+        self.x, self.y, self.sample = x, y, ff.Sample.of(len(y))
+
+    def loglikeobs(self, coefficients, precision=None):
+        level, slope, sd = self.parameters.report(coefficients)
+        return stats.norm.logpdf(self.y, level + slope * self.x, sd)
+
+    def resample(self, units):
+        return Regression(self.x[units], self.y[units])
+
+
+X = np.random.default_rng(1).normal(5, 1.5, len(Y))
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e6, 0.01), (1, 1e3), (1e-3, 1)])
+def test_the_units_of_the_data_do_not_matter(x_unit, y_unit):
+    x, y = x_unit * X, y_unit * (Y + 3 * X)
+    result, expected = ff.fit_model(Regression(x, y)), stats.linregress(x, y)
+    assert result.params["slope"] == pytest.approx(expected.slope, rel=1e-4)
+    assert result.std_errors["slope"] == pytest.approx(expected.stderr, rel=0.02)
+    draws = result.bootstrap(2, method="rows").draws["slope"]
+    assert_allclose(draws, expected.slope, atol=4 * expected.stderr)
+
+
+@pytest.mark.parametrize(
+    ("method", "mistake", "message"),
+    [
+        ("loglikeobs", lambda model, at: Gumbel.loglikeobs(model, at).sum(), "one value for each"),
+        ("score_obs", lambda model, at: Gumbel.score_obs(model, at).T, "must have shape"),
+        ("score_obs", lambda model, at: 2 * Gumbel.score_obs(model, at), "disagrees"),
+        ("hessian", lambda model, at, weights: -np.eye(2), "hessian disagrees"),
+    ],
+)
+def test_mistakes_in_a_model_are_named(method, mistake, message):
+    with pytest.raises(ff.FrontierError, match=message):
+        ff.fit_model(type("Wrong", (Gumbel,), {method: mistake})(Y))
+
+
+def test_fits_are_compared_only_if_they_show_their_data():
+    model = Regression(X, Y)
+    with pytest.raises(ff.FrontierError, match="observed"):
+        ff.lrtest(ff.fit_model(model, fixed={"slope": 0}), ff.fit_model(model))

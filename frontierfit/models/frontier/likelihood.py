@@ -57,7 +57,7 @@ class FrontierLikelihood(Model):
         return self.parameters["e"].unit
 
     @property
-    def least_squares(self) -> Array:
+    def ols_residuals(self) -> Array:
         """The residuals of least squares, in `unit`."""
         return -np.asarray(self.parameters["e"].offset)
 
@@ -73,7 +73,7 @@ class FrontierLikelihood(Model):
         return [e.key for e in entries if not e.constant and e.role is not Role.REGRESSION]
 
     @property
-    def tabulated(self) -> bool:
+    def rows_are_alike(self) -> bool:
         """Whether each row's likelihood is the same function of its one residual."""
         return self.lasting is None and not self.varying and len(self.distribution.errors) == 1
 

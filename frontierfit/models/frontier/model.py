@@ -189,6 +189,9 @@ class Frontier(FrontierLikelihood):
         by_row = by_row if own is None else by_row * own
         return self.rebuilt(replace(self.design, weights=by_row / by_row.mean()))
 
+    def adopt(self, drawn: Model) -> Model:
+        return drawn
+
     def observing(self, other: Any) -> Model:
         return self.rebuilt(replace(self.design, response=other.design.response))
 
@@ -197,7 +200,7 @@ class Frontier(FrontierLikelihood):
 
     def on_new_design(self, design: Design) -> Self:
         model = self.of(design, self.choices, whiten=False)
-        model.logs = self.logs
+        model.to_natural_logs = self.to_natural_logs
         return model
 
     def suspect_rows(self, params: Array) -> Iterator[Array]:
@@ -209,7 +212,7 @@ class Frontier(FrontierLikelihood):
     # Results.
 
     @cached_property
-    def logs(self) -> float:
+    def to_natural_logs(self) -> float:
         return self.design.natural_logs()
 
     def rows_at(self, params: Array) -> Rows:
@@ -241,8 +244,11 @@ class Frontier(FrontierLikelihood):
 
     def posterior(self, params: Array, query: Query) -> Array:
         distribution, rows = self.distribution, self.rows_at(params)
-        if self.logs != 1:
-            scaled = {name: self.logs * rows.values[name] for name in ("e", "sigma_u", "sigma_v")}
+        if self.to_natural_logs != 1:
+            scaled = {
+                name: self.to_natural_logs * rows.values[name]
+                for name in ("e", "sigma_u", "sigma_v")
+            }
             rows = rows.changed(scaled)
         if rows.count == 0:
             return np.empty((0, 3 + len(query.levels)))

@@ -23,7 +23,7 @@ _MONOTONE = 0.9
 
 def _wrong_skew(model: FrontierLikelihood) -> float:
     """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
-    sample, e = model.sample, model.least_squares
+    sample, e = model.sample, model.ols_residuals
     third = sample.mean((e - sample.mean(e)) ** 3)
     return float(model.distribution.sign * third * np.sqrt(sample.groups.count / 6))
 
@@ -41,7 +41,7 @@ def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
     classical = len(distribution.errors) == 1 and not distribution.noise.shapes
     if model.lasting is None and classical and _wrong_skew(model) > 0:
         cost = ", cost=True" if distribution.cost else ""
-        others = "" if model.tabulated else ", with your determinants"
+        others = "" if model.rows_are_alike else ", with your determinants"
         yield (
             "The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
             f"to inefficiency. {_on_cost(distribution.cost)} If it is right, skewed noise or "
@@ -63,7 +63,7 @@ def on_skew(model: "Frontier", params: Array) -> Iterator[str]:
 
 def on_response(model: "Frontier", params: Array) -> Iterator[str]:
     name, response = model.design.response_name, model.design.response
-    if (base := re.search(r"(?i)(?:log|lg)_?(10|2)(?![\d(])", name)) and model.logs == 1:
+    if (base := re.search(r"(?i)(?:log|lg)_?(10|2)(?![\d(])", name)) and model.to_natural_logs == 1:
         yield (
             f"te = exp(-u) takes {name} for a natural log. If it is a log to base {base[1]}, the "
             f"scores are wrong: fit I({name} * log({base[1]})) instead."

@@ -17,7 +17,7 @@ from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelih
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Feature, Model
-from frontierfit.models.plan import Climber, Ridge, SearchPlan, Subsample
+from frontierfit.models.plan import Ridge, Searcher, SearchPlan, Subsample
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array, Link
 
@@ -90,7 +90,7 @@ class FrontierPlan(SearchPlan):
 
     @cached_property
     def _dimensions(self) -> int:
-        """The slopes by which rows' errors differ, and 1 if a shape or a copula rivals them."""
+        """The determinants' slopes, plus 1 if there are any and a shape or copula is free."""
         model, space = self.model, self.space
         slopes = np.sum(space.mask(*model.varying) & ~space.at_intercepts(*model.varying))
         competing = space.mask(*model.distribution.shapes, *model.distribution.noise.dependence)
@@ -109,7 +109,7 @@ class FrontierPlan(SearchPlan):
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return starts.widened(self, starts.at_random(self, generator))
 
-    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+    def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         degenerate = (probes.no_truncation, probes.no_noise, probes.perfect_dependence)
         for probe in (
             (probes.no_inefficiency, *degenerate) if thorough else (probes.no_inefficiency,)
@@ -127,9 +127,9 @@ class FrontierPlan(SearchPlan):
         model, space, groups = self.model, self.space, self.model.sample.groups
         if groups.units <= (_MANY_CLOSED_FORMS if model.has_hessian else _MANY_INTEGRALS):
             return None
-        if model.has_hessian and model.tabulated and not model.distribution.shapes:
+        if model.has_hessian and model.rows_are_alike and not model.distribution.shapes:
             return None  # one short climb is all that it needs
-        order = np.argsort(groups.total(model.least_squares) / groups.sizes)
+        order = np.argsort(groups.total(model.ols_residuals) / groups.sizes)
         shares = np.sin(np.linspace(0, np.pi / 2, _SUBSAMPLE + 1)) ** 2
         ends = np.unique(np.round(groups.units * shares).astype(int))
         sizes = np.diff(ends)
@@ -139,17 +139,17 @@ class FrontierPlan(SearchPlan):
         # It would overfit the slopes, and least squares already has them nearly right.
         regressions = space.table.having(Role.REGRESSION)
         held = space.mask(*regressions) & ~space.at_intercepts(*regressions)
-        return Subsample(subset, held, 4 if model.tabulated else 5 * groups.units / _SUBSAMPLE)
+        return Subsample(subset, held, 4 if model.rows_are_alike else 5 * groups.units / _SUBSAMPLE)
 
     def without_u(self, x: Array) -> Array:
         """`x` with sigma_u at 0, and the parameters that then stop mattering at ordinary values."""
         space = self.space
-        x = np.where(idle_without_u(self.model, space), space.place(0 * x, self.ordinary), x)
+        x = np.where(idle_without_u(self.model, space), space.with_values(0 * x, self.ordinary), x)
         return np.where(space.at_intercepts("sigma_u"), space.lower, x)
 
-    def least_squares(self, found: Maximum) -> Array:
+    def start_without_u(self, found: Maximum) -> Array:
         """A start for the fit without inefficiency."""
-        x = self.space.place(starts.off_limits(self, found, found.x), {"sigma_v": 1.0})
+        x = self.space.with_values(starts.off_limits(self, found, found.x), {"sigma_v": 1.0})
         if not self.model.distribution.noise.shapes:
             x[self.space.mask("e")] = 0
         if self.model.lasting is not None:  # the copula then still gives the noise a firm effect
@@ -176,7 +176,7 @@ class FrontierPlan(SearchPlan):
             return False  # the ridge that ends there may well rise the other way
         return None
 
-    def limit_of(self, found: Maximum, key: str) -> Array | None:
+    def bound_ahead(self, found: Maximum, key: str) -> Array | None:
         space = self.space
         if "sigma_v" in found.diagnosis.sides:  # nothing else matters once the noise has vanished
             return None
@@ -184,7 +184,7 @@ class FrontierPlan(SearchPlan):
             return self.without_u(found.x)
         if key == space.location and (merged := self._merged(found, key)) is not None:
             return merged
-        return super().limit_of(found, key)
+        return super().bound_ahead(found, key)
 
     def _merged(self, found: Maximum, key: str) -> Array | None:
         """If hardly any row's u is cut at 0: the same fit, with u's location past its limit."""
@@ -195,6 +195,7 @@ class FrontierPlan(SearchPlan):
         if not entry.parameter.degenerate[1] or np.quantile(ratios, 0.1) < high / 3:
             return None
         coefficients = found.coefficients.copy()
+        # Shift mu_u until mu_u / sigma_u is twice its limit or more on every row.
         coefficients[part.start] += np.max(
             entry.index(coefficients[part]) * (2 * high / ratios - 1)
         )
@@ -205,8 +206,8 @@ class FrontierPlan(SearchPlan):
             return None
         # A copula has no part in that limit, but on the way it can favour the frontier's few rows.
         space, keys = self.space, self.model.distribution.noise.dependence
-        x = np.where(space.mask(*keys), space.place(0 * found.x, self.ordinary), found.x)
-        return space.place(x, {"sigma_v": 5 * LEAST_NOISE}), space.at_intercepts(
+        x = np.where(space.mask(*keys), space.with_values(0 * found.x, self.ordinary), found.x)
+        return space.with_values(x, {"sigma_v": 5 * LEAST_NOISE}), space.at_intercepts(
             "sigma_v"
         ) | space.mask(*keys)
 
@@ -223,7 +224,7 @@ class FrontierPlan(SearchPlan):
         """Against reversed scores, sigma_u = 0."""
         is_reversed = any(each.what == REVERSED for each in found.degenerate)
         can_vanish = "sigma_u" in self.space.intercepts
-        return self.least_squares(found) if is_reversed and can_vanish else None
+        return self.start_without_u(found) if is_reversed and can_vanish else None
 
     def kinks(self, found: Maximum) -> Array | None:
         kinked = [each for each in self.model.distribution.errors if each.kinked]

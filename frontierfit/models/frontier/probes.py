@@ -9,7 +9,7 @@ import numpy as np
 
 from frontierfit.models.frontier.starts import off_limits
 from frontierfit.models.maximum import Maximum
-from frontierfit.models.plan import Climber
+from frontierfit.models.plan import Searcher
 
 if TYPE_CHECKING:
     from frontierfit.models.frontier.plan import FrontierPlan
@@ -24,8 +24,8 @@ _SLIGHT_U = 0.16
 _SHRINKING_NOISE = ((0.12, 6.0), (0.02, 2.0), (0.003, 0.5))
 
 
-def no_inefficiency(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> list[Maximum]:
-    """sigma_u = 0 if no climb from beside it rises higher, and otherwise what those climbs find."""
+def no_inefficiency(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
+    """Add sigma_u = 0, unless climbs from beside it rise higher or join a known maximum."""
     space, best = plan.space, found[0]
     if "sigma_u" not in space.intercepts:
         return found
@@ -33,7 +33,7 @@ def no_inefficiency(plan: "FrontierPlan", climber: Climber, found: list[Maximum]
         return found
     others = [each for each in found if not each.diagnosis.no_inefficiency]
     known = [each for each in found if each not in others]
-    efficient = climber.climb(plan.least_squares(best))
+    efficient = climber.climb(plan.start_without_u(best))
     efficient = max([*known, *filter(None, [efficient])], key=lambda each: each.llf, default=None)
     if efficient is None or (efficient.llf < best.llf - _OUT_OF_REACH and not best.degenerate):
         return found
@@ -42,23 +42,24 @@ def no_inefficiency(plan: "FrontierPlan", climber: Climber, found: list[Maximum]
     taus = (0.4, -0.4) if plan.model.distribution.dependence else (0,)
     tops = [climber.climb(space.with_tau(x, tau), known=others) for tau in taus]
     higher = [climber.settle(top) for top in tops if top and top.llf > efficient.llf + 1e-6]
-    if not higher and (None not in tops or efficient.llf > best.llf - 1e-6):  # a join is a rise
+    joined_a_higher_one = None in tops and efficient.llf < best.llf - 1e-6
+    if not higher and not joined_a_higher_one:
         return [*others, efficient]
     # A location with determinants gains at once from u = max(0, mu_u), however small that is.
     is_saddle = space.location is not None and space.table[space.location].has_determinants
     return (others if is_saddle or not known else [*others, efficient]) + higher
 
 
-def no_truncation(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> list[Maximum]:
+def no_truncation(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
     """Raise u's location in stages. Where rows differ, a normal u can fit better than a cut one."""
     space, key = plan.space, plan.space.location
-    if key is None or key not in space.intercepts or plan.model.tabulated:
+    if key is None or key not in space.intercepts or plan.model.rows_are_alike:
         return found
     if any(fault.key == key for each in found for fault in each.degenerate):
         return found
     x = plan.revived(found[0])
     for ratio in (3, 10, 100):
-        top = climber.climb(space.place(x, {key: ratio}), space.at_intercepts(key), steps=30)
+        top = climber.climb(space.with_values(x, {key: ratio}), space.at_intercepts(key), steps=30)
         if top is None:
             return found
         x = top.x
@@ -66,7 +67,7 @@ def no_truncation(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) 
     return found if top is None else [*found, climber.settle(top)]
 
 
-def no_noise(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> list[Maximum]:
+def no_noise(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
     """Shrink sigma_v in stages, for as long as the likelihood keeps up with the best."""
     space, model, best = plan.space, plan.model, found[0]
     groups, terms = model.sample.groups, len(space.table["e"].names)
@@ -82,9 +83,9 @@ def no_noise(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> li
         space.spreads(best.x)[1] > 0.4 or best.std_error("sigma_v") < _SHARP
     ):
         return found
-    x = space.place(off_limits(plan, best, best.x), {"sigma_u": 1.3})
+    x = space.with_values(off_limits(plan, best, best.x), {"sigma_u": 1.3})
     for spread, allowance in _SHRINKING_NOISE:
-        x = space.place(x, {"sigma_v": spread})
+        x = space.with_values(x, {"sigma_v": spread})
         top = climber.climb(x, space.at_intercepts("sigma_v"), steps=20)
         if top is None or top.llf < best.llf - allowance * (1 + terms / 5):
             return found
@@ -94,12 +95,12 @@ def no_noise(plan: "FrontierPlan", climber: Climber, found: list[Maximum]) -> li
 
 
 def perfect_dependence(
-    plan: "FrontierPlan", climber: Climber, found: list[Maximum]
+    plan: "FrontierPlan", climber: Searcher, found: list[Maximum]
 ) -> list[Maximum]:
     """Hold the noise's copula at its strongest, with u the wider of the two errors and then v."""
     space, distribution, best = plan.space, plan.model.distribution, found[0]
     hold = space.at_intercepts(*distribution.noise.dependence)
-    if not plan.model.tabulated or not hold.any():
+    if not plan.model.rows_are_alike or not hold.any():
         return found
     # Where u and v move together and cancel, their scales are far from any other maximum's.
     tau = max(distribution.noise.copula.tau_range, key=lambda tau: distribution.sign * tau)

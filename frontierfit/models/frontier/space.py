@@ -155,7 +155,7 @@ class FrontierSpace(SearchSpace):
         folded, sign = self.distribution.noise.copula.folded, self.distribution.sign
         correlation = 0 if folded else sign * np.sin(np.pi / 2 * tau)
         noise = total / np.sqrt(1 + ratio * ratio - 2 * correlation * ratio)
-        return self.place(x, {"sigma_u": ratio * noise, "sigma_v": noise})
+        return self.with_values(x, {"sigma_u": ratio * noise, "sigma_v": noise})
 
     def with_tau(self, x: Array, taus: Numbers) -> Array:
         """`x` with each copula near a Kendall's tau: one for all, or one each."""
@@ -163,4 +163,4 @@ class FrontierSpace(SearchSpace):
         targets: dict[str, float] = {}
         for error, tau in zip(errors, np.broadcast_to(taus, len(errors)), strict=True):
             targets |= zip(error.dependence, error.copula.with_tau(tau), strict=True)
-        return self.place(x, targets)
+        return self.with_values(x, targets)

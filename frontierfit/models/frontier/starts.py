@@ -45,7 +45,7 @@ def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> tup
 def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
     """Least squares, with its variance split by its skew: a start at each value of each shape."""
     model, space, distribution = plan.model, plan.space, plan.model.distribution
-    groups, residuals, mean = model.sample.groups, model.least_squares, model.sample.mean
+    groups, residuals, mean = model.sample.groups, model.ols_residuals, model.sample.mean
     third = -distribution.sign * mean(residuals * residuals * residuals)
     variants: list[dict[str, float]] = [{}] + [
         {key: value}
@@ -62,8 +62,8 @@ def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
         else:
             share = np.cbrt(third / skewness) ** 2 if third * skewness > 1e-6 else 0.25
         share = min(max(share, 0.1), 0.9)
-        x = space.place(np.zeros(len(space.names)), values)
-        yield space.place(x, {"sigma_u": spread * share**0.5, "sigma_v": (1 - share) ** 0.5})
+        x = space.with_values(np.zeros(len(space.names)), values)
+        yield space.with_values(x, {"sigma_u": spread * share**0.5, "sigma_v": (1 - share) ** 0.5})
         # The skew says little in a small sample, or if the noise can be skewed or is out of range.
         doubtful = distribution.noise.shapes or groups.count < 100 or third <= 0
         if not variant and (doubtful or not 0.1 < share < 0.9):
@@ -73,14 +73,14 @@ def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
 def carried_over(plan: "FrontierPlan", source: Maximum) -> Array:
     """The point of a simpler model's maximum. Coordinates mean the same in every frontier."""
     space, before = plan.space, source.plan.space
-    x = space.place(np.zeros(len(space.names)), plan.ordinary)
+    x = space.with_values(np.zeros(len(space.names)), plan.ordinary)
     for key in space.table.keys() & before.table.keys():
         own, old = space.table[key], source.x[before.slices[key]]
         if own.names == before.table[key].names:
             x[space.slices[key]] = old
         elif key in before.intercepts:  # a constant, which has determinants here
             value = np.sinh(old) if own.role is Role.LOCATION else before.table[key].link.value(old)
-            x = space.place(x, {key: value.item()})
+            x = space.with_values(x, {key: value.item()})
     return space.clip(x)
 
 
@@ -96,7 +96,7 @@ def off_limits(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
             targets[key] = link.value(ends.mean())
         elif entry.role not in (Role.DEPENDENCE, Role.SCALE):
             targets[key] = (max if side else min)(entry.parameter.starting_values)
-    return plan.space.place(x, targets)
+    return plan.space.with_values(x, targets)
 
 
 def with_both_errors(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
@@ -117,7 +117,7 @@ def dependent(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
             yield space.with_tau(x, tau)
         return
     # With determinants, the same model without them has already tried the noise's shapes.
-    shapes = distribution.noise.shapes if model.tabulated else {}
+    shapes = distribution.noise.shapes if model.rows_are_alike else {}
     for number, (signed, ratio) in enumerate(_DEPENDENCE):
         # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
         tau = np.clip(distribution.sign * signed, low, high)
@@ -127,7 +127,7 @@ def dependent(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
         yield moved
         for key, parameter in shapes.items() if number < 4 else ():
             values = parameter.starting_values
-            yield space.place(moved, {key: values[(number + 1) % len(values)]})
+            yield space.with_values(moved, {key: values[(number + 1) % len(values)]})
 
 
 def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
@@ -136,15 +136,15 @@ def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
     Unequal variances can be put down to u or to v, and u can be large at either end.
     """
     model, space = plan.model, plan.space
-    x = space.place(x, {key: plan.ordinary[key] for key in model.distribution.shapes})
+    x = space.with_values(x, {key: plan.ordinary[key] for key in model.distribution.shapes})
     # A copula's model inherits the other maxima from the independent one.
     keys = model.distribution.dependence or space.table
     for key, parameter in model.distribution.shapes.items():
         for value in parameter.starting_values[1:] if key in keys and space.mask(key).any() else ():
-            yield space.place(space.with_spreads(x, 1.2), {key: value})
+            yield space.with_values(space.with_spreads(x, 1.2), {key: value})
     for key in (each for each in model.varying if each in keys):
         entry, slopes = space.table[key], space.mask(key) & ~space.at_intercepts(key)
-        pull = space.freedom(key)[0].T @ (entry.basis @ model.least_squares**2)
+        pull = space.freedom(key)[0].T @ (entry.basis @ model.ols_residuals**2)
         pull = pull[slopes[space.slices[key]]]
         if not pull.any() or (key == TIME and len(pull) == 1):
             continue
@@ -159,12 +159,14 @@ def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
 def at_random(plan: "FrontierPlan", generator: np.random.Generator) -> Array:
     """Least squares, with everything about its errors drawn at random."""
     space, distribution = plan.space, plan.model.distribution
-    x = space.place(np.zeros(len(space.names)), plan.first_values())
+    x = space.with_values(np.zeros(len(space.names)), plan.first_values())
     for key in plan.model.varying:
         slopes = space.mask(key) & ~space.at_intercepts(key)
         x[slopes] = generator.normal(0, generator.choice([0.5, 1.5]), slopes.sum())
     shapes = distribution.shapes | distribution.noise.shapes
-    x = space.place(x, {k: generator.choice(each.starting_values) for k, each in shapes.items()})
+    x = space.with_values(
+        x, {k: generator.choice(each.starting_values) for k, each in shapes.items()}
+    )
     # The same draws give a cost frontier the mirror image of a production frontier's start.
     low, high = np.clip(distribution.errors[-1].copula.tau_range, -0.7, 0.7)[:: distribution.sign]
     tau = low + (high - low) * generator.random()

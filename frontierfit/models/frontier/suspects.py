@@ -31,8 +31,8 @@ def suspects(model: "Frontier", params: Array) -> Iterator[Array]:
     logs = convolve(model.distribution, Rows(model.rows_at(params).values), ROUGH).log
     if np.median(logs) - logs.min() > np.log(len(logs)) + 3:
         yield np.array([logs.argmin()])
-    elif np.abs(model.least_squares).max() > _FAR:  # the fit may have bent to it
-        yield np.array([np.abs(model.least_squares).argmax()])
+    elif np.abs(model.ols_residuals).max() > _FAR:  # the fit may have bent to it
+        yield np.array([np.abs(model.ols_residuals).argmax()])
 
 
 def _extreme(column: Array) -> tuple[float, Array]:

@@ -15,7 +15,7 @@ from frontierfit.models.mixture.likelihood import Part
 from frontierfit.models.mixture.model import Mixture
 from frontierfit.models.mixture.plan import ROWS_PER_PARAMETER, MixturePlan
 from frontierfit.models.model import Description, Model
-from frontierfit.models.plan import Climber
+from frontierfit.models.plan import Searcher
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
 
@@ -86,10 +86,12 @@ class LatentClasses(Mixture):
 
     def describe(self) -> Description:
         found = super().describe()
-        return replace(found, title=f"{found.title} with {len(self.parts)} latent classes")
+        facts = {**found.facts, "Log odds": found.facts["Log odds"] + ", against class1"}
+        title = f"{found.title} with {len(self.parts)} latent classes"
+        return replace(found, title=title, facts=facts)
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
-        weights = self.probabilities(self.parameters.coefficients(params)) + _STRAY
+        weights = self.probabilities(self.parameters.coefficients(params)) + 1e-9
         said = [
             list(part.frontier.reweighted(own).notes(part.params(params), robust))
             for part, own in zip(self.parts, weights, strict=True)
@@ -132,7 +134,7 @@ class ClassesPlan(MixturePlan):
     @property
     def _residuals(self) -> Array:
         # A cost frontier's splits mirror a production frontier's.
-        return self.model.first.distribution.sign * self.model.first.least_squares
+        return self.model.first.distribution.sign * self.model.first.ols_residuals
 
     def _by_unit(self, by_row: Array) -> Array:
         return self.model.sample.groups.total(by_row) / self.model.sample.groups.sizes
@@ -165,7 +167,7 @@ class ClassesPlan(MixturePlan):
         own = member.space.locate(member.model.parameters.coefficients(params))
         return self.space.with_member(x, prefix, own)
 
-    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+    def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """Search each class's own frontier on the units that it holds, as an EM step would.
 
         One split of the units can have several maxima, such as with and without inefficiency.

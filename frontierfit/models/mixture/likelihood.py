@@ -21,13 +21,13 @@ from frontierfit.parameters import Array
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """One of the frontiers. Its `own` places take the mixture's values at the places `shared`."""
+    """One term of the sum. Its frontier's columns take their values from the mixture's."""
 
     name: str
     frontier: Frontier
-    own: Array
-    shared: Array
-    #: Its parameters in any other places.
+    frontier_columns: Array
+    mixture_columns: Array
+    #: The frontier's parameters in any other columns.
     held: Array
 
     @cached_property
@@ -36,7 +36,7 @@ class Part:
 
     def _filled(self, held: Array, mixture: Array) -> Array:
         values = held.copy()
-        values[self.own] = mixture[self.shared]
+        values[self.frontier_columns] = mixture[self.mixture_columns]
         return values
 
     def coefficients(self, mixture: Array) -> Array:
@@ -54,8 +54,8 @@ class Part:
 
 @dataclass(eq=False)
 class MixtureLikelihood(Model):
-    #: The frontiers whose entries make up the table, by the prefix of their names. The log odds
-    #: follow them.
+    #: The frontiers of the parts that own parameters, by the prefix of their names. They are the
+    #: first parts: fully efficient firms are a further part, which borrows its parameters.
     members: dict[str, Frontier]
     parts: list[Part]
     parameters: ParameterTable
@@ -134,7 +134,9 @@ class _Mixed(Evaluation):
         scores = np.zeros((len(self.found), len(table.names), mixture.sample.groups.units))
         for k, (part, found) in enumerate(zip(mixture.parts, self.found, strict=True)):
             # A unit that cannot lie on a part may have no score there.
-            scores[k, part.shared] = np.where(self.posteriors[k] > 0, found.score_obs[part.own], 0)
+            scores[k, part.mixture_columns] = np.where(
+                self.posteriors[k] > 0, found.score_obs[part.frontier_columns], 0
+            )
         for k, key in enumerate(mixture.odds, 1):
             scores[k, table.slices[key]] = mixture.covariates
         return scores
@@ -155,7 +157,9 @@ class _Mixed(Evaluation):
         hessian = np.zeros((scores.shape[1],) * 2)
         for part, found, own_weights in zip(mixture.parts, self.found, weighted, strict=True):
             own = found.hessian(own_weights)
-            hessian[np.ix_(part.shared, part.shared)] += own[np.ix_(part.own, part.own)]
+            hessian[np.ix_(part.mixture_columns, part.mixture_columns)] += own[
+                np.ix_(part.frontier_columns, part.frontier_columns)
+            ]
         # The variance of the complete score given the data, less that of its log odds' part
         # given z alone. Each is a sum over pairs of parts.
         odds = slice(mixture.parameters.slices[mixture.odds[0]].start, None)

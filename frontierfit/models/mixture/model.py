@@ -30,8 +30,8 @@ from frontierfit.parameters import Array, Link
 
 #: The name under which the design holds the covariates of the log odds.
 ODDS = "the log odds"
-#: The normal scores at which each part's quantiles of u are worked out, to be mixed.
-_SCORES = np.linspace(-4.4, 4.4, 45)
+#: Φ⁻¹ of the levels at which each part's quantiles of u are worked out, to be mixed.
+_NORMAL_QUANTILES = np.linspace(-4.4, 4.4, 45)
 
 
 class Mixture(MixtureLikelihood):
@@ -152,6 +152,9 @@ class Mixture(MixtureLikelihood):
     def resample(self, units: Array) -> Model:
         return self._on(self.first.resample(units).design)
 
+    def adopt(self, drawn: Model) -> Model:
+        return drawn
+
     def observing(self, other: Any) -> Model:
         return self._on(replace(self.design, response=other.design.response))
 
@@ -171,8 +174,8 @@ class Mixture(MixtureLikelihood):
     # Results.
 
     @cached_property
-    def logs(self) -> float:
-        return self.first.logs
+    def to_natural_logs(self) -> float:
+        return self.first.to_natural_logs
 
     def frontiers(self, params: Array) -> list[Component]:
         coefficients, groups = self.parameters.coefficients(params), self.sample.groups
@@ -185,19 +188,25 @@ class Mixture(MixtureLikelihood):
         ]
 
     def class_probabilities(self, params: Array, data: Any, prior: bool) -> pd.DataFrame:
-        """New rows that lack the response have their prior probabilities."""
-        design = (
-            self.design if data is None else self.design.replay(data, frontier_only=True, also=ODDS)
-        )
+        """Rows without a response have their firm's probabilities, or else their prior ones."""
+        design = self.design
+        if data is not None:
+            design = design.replay(data, frontier_only=True, also=ODDS)
         matrix, table = design.determinants[ODDS], self.parameters
         odds = [matrix.values @ params[table.slices[key]] + matrix.offset for key in self.odds]
         chances = design.align(special.softmax([0 * odds[0], *odds], axis=0).T)
-        if not prior and (data is None or self.design.is_complete_in(data)):
-            model = self if data is None else self.for_new_data(data)
-            if model.sample.groups.count:
-                chances[model.sample.positions] = np.transpose(
-                    [e.posterior for e in model.frontiers(params)]
-                )
+        models = [] if prior else [self]
+        if models and data is not None and self.design.is_complete_in(data):
+            models.append(self.for_new_data(data))
+        firms = None if data is None else self.design.firms_in(data)
+        for model in (each for each in models if each.sample.groups.count):
+            posteriors = np.transpose([each.posterior for each in model.frontiers(params)])
+            if firms is not None and model.design.panel is not None:
+                labels = model.design.panel.label[build.row_order(model.design)]
+                known = pd.DataFrame(posteriors).groupby(labels).first().reindex(firms).to_numpy()
+                chances = np.where(np.isnan(known), chances, known)
+            elif data is None or model is not self:
+                chances[model.sample.positions] = posteriors
         return pd.DataFrame(chances, design.index, [each.name for each in self.parts])
 
     def predict(self, params: Array, data: Any = None) -> pd.Series:
@@ -211,8 +220,12 @@ class Mixture(MixtureLikelihood):
             raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
         if not self.sample.groups.count:
             return np.empty((0, 3 + len(query.levels)))
-        # Whoever asks for less precision mixes these quantiles again.
-        scores = _SCORES[:: 2 if query.precision else 1] if len(query.levels) else _SCORES[:0]
+        # A query with a precision is for one of many fits along a ridge. Half the levels do there.
+        scores = (
+            _NORMAL_QUANTILES[:: 2 if query.precision else 1]
+            if len(query.levels)
+            else _NORMAL_QUANTILES[:0]
+        )
         own, components = replace(query, levels=special.ndtr(scores)), self.frontiers(params)
         summaries = np.array([each.frontier.posterior(each.params, own) for each in components])
         weights = np.array([each.posterior for each in components])

@@ -1,9 +1,8 @@
 """What mixtures' plans share. Whatever concerns one frontier is left to that frontier's plan."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,24 +18,18 @@ from frontierfit.parameters import Array
 ROWS_PER_PARAMETER = 4
 #: The size of a subsample. It is used for twice as many units or more.
 _SUBSAMPLE = 5000
-_SPLIT: WeakKeyDictionary[Maximum, dict[str, Maximum]] = WeakKeyDictionary()
 
 
-def split(found: Maximum) -> dict[str, Maximum]:
+@dataclass(frozen=True, kw_only=True)
+class MixtureDiagnosis(Diagnosis):
+    #: The same point in each member's plan, diagnosed on the rows that the member holds.
+    members: dict[str, Maximum]
+
+
+def by_member(found: Maximum) -> dict[str, Maximum]:
     """A mixture's maximum as a point of each member's plan, by its prefix."""
-    plan = found.plan
-    assert isinstance(plan, MixturePlan)
-    if found not in _SPLIT:
-        _SPLIT[found] = {
-            prefix: replace(
-                found,
-                plan=plan.members[prefix],
-                x=found.x[span],
-                curvature=found.curvature[span, span],
-            )
-            for prefix, span in plan.space.spans.items()
-        }
-    return _SPLIT[found]
+    assert isinstance(found.diagnosis, MixtureDiagnosis)
+    return found.diagnosis.members
 
 
 class MixturePlan(SearchPlan):
@@ -55,7 +48,9 @@ class MixturePlan(SearchPlan):
     def around(self, sources: Sequence[Maximum]) -> Iterator[Array]:
         """The members' starts around the maxima of a mixture of simpler frontiers, in step."""
         for source in sources:
-            own = [self.members[prefix].starts([[each]]) for prefix, each in split(source).items()]
+            own = [
+                self.members[prefix].starts([[each]]) for prefix, each in by_member(source).items()
+            ]
             points = [list(each) for each in own]
             odds = source.x[self._is_odds(source)]
             for number in range(max(map(len, points)) if source is sources[0] else 2):
@@ -82,7 +77,7 @@ class MixturePlan(SearchPlan):
         sample, frontier = self.model.sample, self.model.parts[0].frontier
         if sample.groups.units < 2 * _SUBSAMPLE:
             return None
-        order = np.argsort(sample.groups.total(frontier.least_squares) / sample.groups.sizes)
+        order = np.argsort(sample.groups.total(frontier.ols_residuals) / sample.groups.sizes)
         step = len(order) / _SUBSAMPLE
         chosen = order[(step * (np.arange(_SUBSAMPLE) + 0.5)).astype(int)]
         weights = step * (np.ones(_SUBSAMPLE) if sample.weights is None else sample.weights[chosen])
@@ -97,27 +92,27 @@ class MixturePlan(SearchPlan):
 
     def leads_to(self, known: Maximum, x: Array) -> bool | None:
         spans = self.space.spans
-        verdicts = [each.plan.leads_to(each, x[spans[p]]) for p, each in split(known).items()]
+        verdicts = [each.plan.leads_to(each, x[spans[p]]) for p, each in by_member(known).items()]
         return next((each for each in (True, False) if each in verdicts), None)
 
     def off_plateaus(self, found: Maximum) -> Iterator[Array]:
-        for prefix, each in split(found).items():
+        for prefix, each in by_member(found).items():
             for own in each.plan.off_plateaus(each):
                 yield self.space.with_member(found.x, prefix, own)
 
-    def limit_of(self, found: Maximum, key: str) -> Array | None:
-        place = self.space.intercepts[key]
+    def bound_ahead(self, found: Maximum, key: str) -> Array | None:
+        column = self.space.intercepts[key]
         if key in self.model.odds:
-            is_slight = abs(found.x[place]) > 3 and found.curvature[place, place] < 0.5
+            is_slight = abs(found.x[column]) > 3 and found.curvature[column, column] < 0.5
             far = FAR_ODDS * np.sign(found.x) * self.space.at_intercepts(key)
             return np.where(self.space.mask(key), far, found.x) if is_slight else None
         prefix = next(each for each in self.members if key.startswith(each))
-        own = self.members[prefix].limit_of(split(found)[prefix], key.removeprefix(prefix))
+        own = self.members[prefix].bound_ahead(by_member(found)[prefix], key.removeprefix(prefix))
         return None if own is None else self.space.with_member(found.x, prefix, own)
 
     def end_point(self, found: Maximum) -> tuple[Array, Array] | None:
         space = self.space
-        for prefix, each in split(found).items():
+        for prefix, each in by_member(found).items():
             if end := each.plan.end_point(each):
                 x, hold = end
                 return space.with_member(found.x, prefix, x), space.with_member(
@@ -126,7 +121,7 @@ class MixturePlan(SearchPlan):
         return None
 
     def revived(self, found: Maximum) -> Array:
-        own = [each.plan.revived(each) for each in split(found).values()]
+        own = [each.plan.revived(each) for each in by_member(found).values()]
         return np.concatenate(
             [*own, found.x[self._is_odds(found)].clip(-FAR_ODDS / 2, FAR_ODDS / 2)]
         )
@@ -139,32 +134,40 @@ class MixturePlan(SearchPlan):
         weights = model.probabilities(found.coefficients, ROUGH)
         weights *= 1 if model.sample.weights is None else model.sample.weights
         unidentified, degenerate, efficient = space.mask(), list[Degeneracy](), True
-        # The members are the first of the parts.
-        for (prefix, each), part, own in zip(
-            split(found).items(), model.parts, weights, strict=False
+        members = {}
+        for (prefix, span), part, own in zip(
+            space.spans.items(), model.parts, weights, strict=False
         ):
+            plan, curvature = self.members[prefix], found.curvature[span, span]
+            each = members[prefix] = replace(found, plan=plan, x=found.x[span], curvature=curvature)
             scored = part.frontier.subset(slice(None), own + 1e-300)
-            each.diagnosis = verdict = self.members[prefix].diagnose(each, scored)
+            each.diagnosis = verdict = plan.diagnose(each, scored)
             sides |= {prefix + key: side for key, side in verdict.sides.items()}
             on_bound += [prefix + name for name in verdict.on_bound]
             vanished += [prefix + name for name in verdict.vanished]
-            unidentified[space.spans[prefix]] = verdict.unidentified
+            unidentified[span] = verdict.unidentified
             efficient &= verdict.no_inefficiency
             degenerate += [
                 replace(fault, key=prefix + fault.key, what=_within(prefix, fault.what))
                 for fault in verdict.degenerate
             ]
         degenerate += self._collapsed(np.sum(weights * model.sample.groups.sizes, axis=1))
-        return Diagnosis(
-            sides, tuple(on_bound), unidentified, tuple(degenerate), tuple(vanished), efficient
+        return MixtureDiagnosis(
+            sides,
+            tuple(on_bound),
+            unidentified,
+            tuple(degenerate),
+            tuple(vanished),
+            efficient,
+            members=members,
         )
 
     def _collapsed(self, rows: Array) -> Iterator[Degeneracy]:
         """`rows` are those that each part is expected to hold."""
         parts, names = self.model.parts, np.array(self.space.table.names)
         for part, count in zip(parts, rows, strict=True):
-            others = np.concatenate([each.shared for each in parts if each is not part])
-            own = set(names[np.setdiff1d(part.shared, others)]) - self.model.fixed.keys()
+            others = np.concatenate([each.mixture_columns for each in parts if each is not part])
+            own = set(names[np.setdiff1d(part.mixture_columns, others)]) - self.model.fixed.keys()
             if count < ROWS_PER_PARAMETER * len(own):
                 what = "a class holds too few rows for its parameters"
                 yield Degeneracy("", what, "Try fewer classes or fewer terms.", unending=True)
@@ -172,7 +175,7 @@ class MixturePlan(SearchPlan):
 
     def fallback(self, found: Maximum) -> Array | None:
         x = found.x
-        for prefix, each in split(found).items():
+        for prefix, each in by_member(found).items():
             own = each.plan.fallback(each) if found.degenerate else None
             if own is not None:  # it stays on its own frontier, and not on least squares'
                 own = np.where(each.plan.space.mask("e"), each.x, own)
@@ -181,7 +184,7 @@ class MixturePlan(SearchPlan):
 
     def kinks(self, found: Maximum) -> Array | None:
         mask, kinked = self.space.mask(), False
-        for prefix, each in split(found).items():
+        for prefix, each in by_member(found).items():
             if (own := each.plan.kinks(each)) is not None:
                 mask[self.space.spans[prefix]], kinked = own, True
         return mask if kinked else None
@@ -198,7 +201,7 @@ class MixturePlan(SearchPlan):
             )
         prefix = next(each for each in self.members if key.startswith(each))
         own = self.members[prefix].explain_bound(
-            split(found)[prefix], key.removeprefix(prefix), side
+            by_member(found)[prefix], key.removeprefix(prefix), side
         )
         return f"In {prefix[:-1]}, {own}" if prefix else own
 

@@ -15,10 +15,10 @@ from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.mixture.likelihood import Part
 from frontierfit.models.mixture.model import Mixture
-from frontierfit.models.mixture.plan import MixturePlan, split
+from frontierfit.models.mixture.plan import MixturePlan, by_member
 from frontierfit.models.mixture.space import FAR_ODDS
 from frontierfit.models.model import Description, Feature, Model
-from frontierfit.models.plan import Climber
+from frontierfit.models.plan import Searcher
 from frontierfit.parameters import Array
 
 KEY = "fully_efficient"
@@ -83,16 +83,16 @@ class ZeroInefficiencyPlan(MixturePlan):
     def _with_share(self, own: Array, share: float) -> Array:
         """The fewer firms have any u, the more they must have, for the same third moment."""
         space = self.members[""].space
-        own = space.place(own, {"sigma_u": space.spreads(own)[0] / np.cbrt(1 - share)})
+        own = space.with_values(own, {"sigma_u": space.spreads(own)[0] / np.cbrt(1 - share)})
         x = self.space.with_member(np.zeros(len(self.space.names)), "", own)
-        return self.space.place(x, {KEY: special.logit(share)})
+        return self.space.with_values(x, {KEY: special.logit(share)})
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         own = starts.at_random(self.members[""], generator)
         x, slopes = self._with_share(own, generator.uniform(0.05, 0.95)), self.space.mask(KEY)
         return x + (slopes & ~self.space.at_intercepts(KEY)) * generator.normal(0, 1.5, len(x))
 
-    def probe(self, climber: Climber, found: list[Maximum], thorough: bool) -> list[Maximum]:
+    def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """The frontier alone is the boundary p = 0, which competes like any point."""
         plain = climber.explore(self.members[""])
         if not plain or KEY not in self.space.intercepts:
@@ -112,8 +112,10 @@ class ZeroInefficiencyPlan(MixturePlan):
         """Without inefficiency p has no effect, and at p = 0 its covariates have none."""
         verdict, odds = super().diagnose(found), self.space.mask(KEY)
         if verdict.no_inefficiency:
-            own = split(found)[""].diagnosis
-            return replace(own, unidentified=verdict.unidentified | odds)
+            sides = {key: side for key, side in verdict.sides.items() if key != KEY}
+            on_bound = tuple(name for name in verdict.on_bound if not name.startswith(KEY))
+            unidentified = verdict.unidentified | odds
+            return replace(verdict, sides=sides, on_bound=on_bound, unidentified=unidentified)
         if KEY in verdict.sides:
             idle = odds & ~self.space.at_intercepts(KEY)
             return replace(verdict, unidentified=verdict.unidentified | idle)
@@ -128,4 +130,4 @@ class ZeroInefficiencyPlan(MixturePlan):
         return super().explain_bound(found, key, side)
 
     def advice(self, found: Maximum, flat: Sequence[str]) -> Iterator[str]:
-        return self.members[""].advice(split(found)[""], flat)
+        return self.members[""].advice(by_member(found)[""], flat)
