@@ -36,36 +36,16 @@ class Explorer(Climber):
         found: list[Maximum] = []
         for x in {x.tobytes(): x for x in self.plan.starts(nested)}.values():
             found = self._with_climb(found, x)
-        return found and self._with_random_starts(found)
+        generator = np.random.default_rng(0)
+        for _ in range(self.plan.random_starts if found else 0):
+            found = self._with_climb(found, self.plan.random_start(found[0], generator))
+        return found
 
     def _with_climb(self, found: list[Maximum], x: Array) -> list[Maximum]:
         top = self.climb(x, known=found)
         return found if top is None else ranked([*found, self.settle(top)], self.tie)
 
-    def _with_random_starts(self, found: list[Maximum]) -> list[Maximum]:
-        """They are seeded, and the coordinates are free of units, so the result is reproducible."""
-        generator, patience, fruitless = np.random.default_rng(0), self.plan.patience, 0
-        for _ in range(tolerances.MOST_PATIENCE * patience):
-            if fruitless == patience:
-                break
-            before, found = (
-                found,
-                self._with_climb(found, self.plan.random_start(found[0], generator)),
-            )
-            fruitless = 0 if _is_news(before, found) else fruitless + 1
-        return found
-
 
 def _leaders(maxima: list[Maximum]) -> list[Maximum]:
     near = [each for each in maxima if each.llf > maxima[0].llf - tolerances.NESTED_GAP]
     return [each for each in near if not each.degenerate][: tolerances.NESTED_COUNT] or maxima[:1]
-
-
-def _is_news(before: list[Maximum], after: list[Maximum]) -> bool:
-    """Whether a climb has added a regular maximum that is not far below the best."""
-    return any(
-        not each.degenerate
-        and each.llf > after[0].llf - tolerances.NEWS_GAP
-        and all(abs(each.llf - old.llf) > tolerances.CREEP * 10 for old in before)
-        for each in after
-    )

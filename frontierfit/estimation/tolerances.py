@@ -25,10 +25,5 @@ TIE = 1e-3
 
 #: A nested model's maxima are starts if they are this near to its best, and there are so many.
 NESTED_GAP, NESTED_COUNT = 3.0, 3
-#: However often random starts find something new, there are no more than this times the plan's
-#: patience.
-MOST_PATIENCE = 4
-#: A maximum further than this below the best is no news.
-NEWS_GAP = 10.0
 #: Maxima further than this below the best cannot overtake it, and are not polished.
 POLISH_GAP = 2.5

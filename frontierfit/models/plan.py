@@ -91,8 +91,8 @@ class SearchPlan:
                 yield self.space.with_values(first, {entry.key: value})
 
     @property
-    def patience(self) -> int:
-        """Random starts follow `starts`, until so many in a row have found nothing new."""
+    def random_starts(self) -> int:
+        """How many seeded random starts follow `starts`."""
         return 10
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:

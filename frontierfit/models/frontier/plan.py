@@ -25,8 +25,8 @@ from frontierfit.parameters import Array, Link
 #: closed form.
 _SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
 #: Random starts for each dimension after the first. A rare maximum draws about one in ten.
-_PATIENCE = 15
-#: The rows, over all its fruitless random starts, that an integral is worked out for.
+_RANDOM_STARTS = 15
+#: The rows, over all its random starts, that an integral is worked out for.
 _INTEGRATED_ROWS = 3000
 
 
@@ -97,14 +97,14 @@ class FrontierPlan(SearchPlan):
         return int(slopes + (slopes and competing.any()))
 
     @property
-    def patience(self) -> int:
+    def random_starts(self) -> int:
         """`starts` cover one dimension, but not the combinations of several."""
-        model, patience = self.model, _PATIENCE * min(max(self._dimensions - 1, 0), 2)
+        model, count = self.model, _RANDOM_STARTS * min(max(self._dimensions - 1, 0), 2)
         if model.has_hessian:
-            return patience
+            return count
         # Rival maxima abound in small samples, and only there is an integral's climb cheap.
-        affordable = np.clip(_INTEGRATED_ROWS // model.sample.groups.count, 4, _PATIENCE)
-        return 0 if "integral" in self.simplifications() else min(patience, affordable)
+        affordable = np.clip(_INTEGRATED_ROWS // model.sample.groups.count, 4, _RANDOM_STARTS)
+        return 0 if "integral" in self.simplifications() else min(count, affordable)
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         return starts.widened(self, starts.at_random(self, generator))
@@ -149,7 +149,7 @@ class FrontierPlan(SearchPlan):
 
     def start_without_u(self, found: Maximum) -> Array:
         """A start for the fit without inefficiency."""
-        x = self.space.with_values(starts.off_limits(self, found, found.x), {"sigma_v": 1.0})
+        x = self.space.with_values(found.x, {"sigma_v": 1.0})
         if not self.model.distribution.noise.shapes:
             x[self.space.mask("e")] = 0
         if self.model.lasting is not None:  # the copula then still gives the noise a firm effect

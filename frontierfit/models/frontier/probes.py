@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frontierfit.models.frontier.starts import off_limits
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.plan import Searcher
 
@@ -83,7 +82,7 @@ def no_noise(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> l
         space.spreads(best.x)[1] > 0.4 or best.std_error("sigma_v") < _SHARP
     ):
         return found
-    x = space.with_values(off_limits(plan, best, best.x), {"sigma_u": 1.3})
+    x = space.with_values(best.x, {"sigma_u": 1.3})
     for spread, allowance in _SHRINKING_NOISE:
         x = space.with_values(x, {"sigma_v": spread})
         top = climber.climb(x, space.at_intercepts("sigma_v"), steps=20)
@@ -105,7 +104,7 @@ def perfect_dependence(
     # Where u and v move together and cancel, their scales are far from any other maximum's.
     tau = max(distribution.noise.copula.tau_range, key=lambda tau: distribution.sign * tau)
     for ratio in (1.25, 0.8) if np.abs(tau) > 0.85 else ():
-        x = space.with_spreads(space.with_tau(off_limits(plan, best, best.x), tau), ratio, tau)
+        x = space.with_spreads(space.with_tau(best.x, tau), ratio, tau)
         top = climber.climb(x, hold, steps=15)
         if top is not None and top.llf > best.llf - _OUT_OF_REACH:
             top = climber.climb(top.x, steps=40, known=found)

@@ -64,10 +64,6 @@ def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
         share = min(max(share, 0.1), 0.9)
         x = space.with_values(np.zeros(len(space.names)), values)
         yield space.with_values(x, {"sigma_u": spread * share**0.5, "sigma_v": (1 - share) ** 0.5})
-        # The skew says little in a small sample, or if the noise can be skewed or is out of range.
-        doubtful = distribution.noise.shapes or groups.count < 100 or third <= 0
-        if not variant and (doubtful or not 0.1 < share < 0.9):
-            yield space.with_spreads(x, 2.0 if share < 0.5 else 0.6)
 
 
 def carried_over(plan: "FrontierPlan", source: Maximum) -> Array:
@@ -84,25 +80,9 @@ def carried_over(plan: "FrontierPlan", source: Maximum) -> Array:
     return space.clip(x)
 
 
-def off_limits(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
-    """`x`, with the shapes and copulas that are at a limit in `source` drawn back from it."""
-    targets = {}
-    for key, side in source.diagnosis.sides.items():
-        entry = plan.space.table[key]
-        assert entry.parameter is not None
-        if entry.role is Role.DEPENDENCE and entry.parameter.degenerate[side]:
-            link = entry.parameter.search_link
-            ends = link.index(np.array([entry.parameter.limits[side], plan.ordinary[key]]))
-            targets[key] = link.value(ends.mean())
-        elif entry.role not in (Role.DEPENDENCE, Role.SCALE):
-            targets[key] = (max if side else min)(entry.parameter.starting_values)
-    return plan.space.with_values(x, targets)
-
-
 def with_both_errors(plan: "FrontierPlan", source: Maximum, x: Array) -> Array:
-    """`x` off its limits, and with neither u nor v so small that a climb would be stuck."""
+    """`x`, with neither u nor v so small that a climb would be stuck."""
     spread_u, spread_v = plan.space.spreads(x)
-    x = off_limits(plan, source, x)
     if 0.3 < spread_u / spread_v < 12 and not source.degenerate:
         return x
     return plan.space.with_spreads(x, 0.8 if spread_u < spread_v else 3.0)

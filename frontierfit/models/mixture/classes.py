@@ -22,7 +22,7 @@ from frontierfit.parameters import Array
 #: The weight of a unit in the starting fit of a class to which it is not assigned. Without any, a
 #: class could lack a level of a factor.
 _STRAY = 0.002
-#: The patience with random splits, for each class after the first.
+#: The number of random splits, for each class after the first.
 _SPLITS = 24
 
 
@@ -126,7 +126,7 @@ class ClassesPlan(MixturePlan):
         yield self._from_split(self._by_unit(self._residuals), np.full(count, 1 / count))
 
     @property
-    def patience(self) -> int:
+    def random_starts(self) -> int:
         """A mixture of simpler frontiers, if there is one, has already tried the splits."""
         is_simplest = not any(each.simplifications() for each in self.members.values())
         return _SPLITS * (len(self.model.parts) - 1) if is_simplest and self.anchor is None else 0
