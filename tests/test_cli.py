@@ -95,6 +95,13 @@ def test_options_reach_the_fit(arguments, options, run, farms):
     assert_same_fit(run(*FIT, "--json", *arguments.split()), ff.fit(FORMULA, farms, **options))
 
 
+def test_latent_classes(run):
+    data = ff.datasets.technologies(200)
+    data.to_csv("two.csv", index=False)
+    text = run("fit", FORMULA, "two.csv", "--classes", "2", "--membership", "~ rainfall", "--json")
+    assert_same_fit(text, ff.fit(FORMULA, data, classes=2, membership="~ rainfall"))
+
+
 def test_panels_and_systems(run):
     panel, plants = ff.datasets.panel(20, 4), ff.datasets.plants(80)
     panel.to_csv("panel.tsv", sep="\t", index=False)

@@ -70,6 +70,12 @@ def after(call, **options):
     return lambda rows, seed: clock(call, fitted(rows, seed, options))
 
 
+def classes(**options):
+    return lambda rows, seed: whole_fit(
+        "log_y ~ log_x1 + log_x2", ff.datasets.technologies(rows, seed), **options
+    )
+
+
 def system_scores(rows, seed):
     frame, prices = designs.system(rows, seed, 3), designs.numbered("p", 3)
     return clock(ff.fit_system("y ~ x1 + x2 + x3", frame, prices=prices).efficiency)

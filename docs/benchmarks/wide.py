@@ -102,6 +102,11 @@ GROUPS = {
         Case("8 periods, decay", calls.panel(time_effect="decay"), *FIRMS),
         Case("8 periods, Frank", calls.panel(copula="frank"), *FIRMS),
     ],
+    "classes": [
+        Case("two classes, with membership", calls.classes(classes=2, membership="~ rainfall")),
+        Case("three classes", calls.classes(classes=3), (500,)),
+        Case("zero inefficiency", calls.classes(fully_efficient="~ 1")),
+    ],
     "systems": [
         Case("three inputs", calls.system(3), (1000, 10**4, 10**5), seconds=1.5),
         Case("six inputs", calls.system(6), (300, 3000)),
