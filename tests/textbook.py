@@ -149,7 +149,7 @@ class Composed:
 
     def given_u(self, u, v):
         """The density of v given u."""
-        if self.copula == "independence":
+        if self.copula == "independence" or self.theta == 0:  # where some formulas are 0/0
             return self.v.pdf(v)
         return self.v.pdf(v) * copula(self.copula, tails(self.u, u), tails(self.v, v), self.theta)
 

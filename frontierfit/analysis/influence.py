@@ -48,7 +48,7 @@ def _change_without(estimate: Estimate, rows: Array) -> str:
         else _OTHER
         for name, entry in table.by_name.items()
     ]
-    errors = np.maximum(estimate.covariance.std_errors, refit.covariance.std_errors)
+    errors = np.sqrt(estimate.covariance.std_errors * refit.covariance.std_errors)
     moves = np.nan_to_num(np.abs(refit.params - estimate.params) / errors / limits)
     if moves[place := moves.argmax()] > 1:
         before, after = estimate.params[place], refit.params[place]

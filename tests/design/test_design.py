@@ -114,7 +114,7 @@ def test_systems(farms, build):
         ("k + region", {}, "region is a factor"),
         ("log(k) + I(log(k)^2)", {}, r"I\(log\(k\)\^2\) is not linear"),
         ("k + square", {}, "square is not linear"),
-        ("k + l", {"equations": ["k ~ I(2 * l)"]}, "no excluded instrument"),
+        ("k + l", {"equations": ["k ~ I(2 * l) - l"]}, "no excluded instrument"),
         ("k + l", {"equations": ["k ~ z", "l ~ I(2 * z)"]}, "2 equations but only 1"),
         ("k + l", {"equations": ["w ~ z"]}, "must be a regressor"),
         ("k + l", {"equations": ["k ~ z", "k ~ w"]}, "two equations"),

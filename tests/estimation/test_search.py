@@ -10,6 +10,8 @@ from scipy import optimize, special, stats
 from textbook import FORMULA
 
 import frontierfit as ff
+from frontierfit.models.predictors import LinearPredictor, Role
+from frontierfit.parameters import Link
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
 STATES = "log(gsp) ~ log(pc) + log(emp)"
@@ -144,7 +146,8 @@ def test_a_likelihood_that_is_zero_everywhere_is_an_error():
 
 def test_a_likelihood_that_never_stops_rising_is_an_error():
     class Unbounded(ff.Model):
-        parameters = ff.ParameterTable.of(ff.Parameter("a", search=(-np.inf, np.inf)))
+        slope = LinearPredictor("a", Role.REGRESSION, "", ("a",), np.ones((1, 1)), Link())
+        parameters = ff.ParameterTable([slope])
         sample = ff.Sample.of(1)
 
         def loglikeobs(self, coefficients, precision=None):
