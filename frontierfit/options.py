@@ -18,6 +18,7 @@ from frontierfit.families import Inefficiency, family
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT
+from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.mixture.classes import LatentClasses
 from frontierfit.models.mixture.model import ODDS
 from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
@@ -152,9 +153,13 @@ def prepare(
         return kind.of(design, choices)
 
     prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
-    model: Model = LatentClasses.of(list(map(frontier, prefixes))) if prefixes else frontier()
-    if fully_efficient is not None:
+    model: Model
+    if prefixes:
+        model = LatentClasses.of([frontier(prefix) for prefix in prefixes])
+    elif fully_efficient is not None:
         model = ZeroInefficiency.of([frontier()])
+    else:
+        model = frontier()
     model = model.restrict(fixed=named_values(fixed))
     return Job(model, vcov if cluster is None else "robust", named_values(start))
 
@@ -172,7 +177,7 @@ def named_values(given: Values | None) -> Mapping[str, float] | None:
         not isinstance(given, pd.Series | Mapping),
         "fixed= and start= take a dict of values by name, such as {'theta': 0.5}.",
     )
-    described = ("llf", "mean_te", "kind") if "llf" in given and "mean_te" in given else ()
+    described = DESCRIBING_COLUMNS if "llf" in given and "mean_te" in given else ()
     return {name: value for name, value in given.items() if name not in described}
 
 

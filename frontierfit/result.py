@@ -19,6 +19,7 @@ from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
+from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.model import Component, Model, Query
 from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
@@ -214,7 +215,7 @@ class Result:
             [each.llf, scores.mean_efficiency(self._model, each.params), each.kind, *each.params]
             for each in self.estimate.maxima
         ]
-        return pd.DataFrame(rows, columns=["llf", "mean_te", "kind", *self._names])
+        return pd.DataFrame(rows, columns=[*DESCRIBING_COLUMNS, *self._names])
 
     # The rows.
 

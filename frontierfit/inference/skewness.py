@@ -20,7 +20,7 @@ def skewness_tests(estimate: Estimate) -> pd.DataFrame:
             "third moment with its standard error."
         )
     if frontier.lasting is not None:  # a firm's rows share their u, so each firm counts once
-        e = sample.groups.total(e) / sample.groups.sizes
+        e = sample.groups.mean(e)
     if len(e) < 8:
         raise DataError("The tests of skewness need at least 8 rows or firms.")
     e = (e - e.mean()) / e.std()

@@ -7,36 +7,35 @@ from dataclasses import replace
 import numpy as np
 
 from frontierfit.errors import FrontierError
-from frontierfit.models.model import Model
+from frontierfit.models.model import Model, differenced
 from frontierfit.models.predictors import LinearPredictor, ParameterTable
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 
-_STEP = 1e-5
-
 
 @quiet
 def prepared(model: Model) -> Model:
-    logs = np.shape(model.loglikeobs(np.zeros(len(model.parameters.names))))
-    if logs != (model.sample.groups.units,):
+    logs = model.loglikeobs(np.zeros(len(model.parameters.names)))
+    if np.shape(logs) != (model.sample.groups.units,):
         raise FrontierError(
             f"loglikeobs must give one value for each of the {model.sample.groups.units} units, "
-            f"and not an array of shape {logs}."
+            f"and not an array of shape {np.shape(logs)}."
         )
     scaled = copy(model)
-    entries = [_scaled(model, each) for each in model.parameters.entries]
+    entries = [_scaled(model, each, logs) for each in model.parameters.entries]
     scaled.parameters = ParameterTable(entries, model.parameters.groups)
     _check_derivatives(scaled)
     return scaled
 
 
-def _scaled(model: Model, entry: LinearPredictor) -> LinearPredictor:
-    """An unbounded constant, in a unit so small that a change of 1 about doubles log L at most."""
+def _scaled(model: Model, entry: LinearPredictor, logs: Array) -> LinearPredictor:
+    """An unbounded constant, in a unit so small that a change of 1 about doubles log L at most.
+
+    `logs` is `loglikeobs` where every coefficient is 0.
+    """
     if entry.link.kind != "sinh" or not entry.constant or entry.parameter is None:
         return entry
-    zero = np.zeros(len(model.parameters.names))
-    axis = np.arange(len(zero)) == model.parameters.slices[entry.key].start
-    logs = model.loglikeobs(zero)
+    axis = np.arange(len(model.parameters.names)) == model.parameters.slices[entry.key].start
     for unit in 10.0 ** -np.arange(13):
         if np.abs(model.loglikeobs(unit * axis) - logs).mean() <= max(np.abs(logs).mean(), 1):
             starts = tuple(np.divide(entry.parameter.starts, unit))
@@ -49,8 +48,7 @@ def _check_derivatives(model: Model) -> None:
     point = plan.space.coefficients(next(plan.starts([])))
 
     def check(name: str, given: Array, integral: Callable[[Array], Array]) -> None:
-        steps = _STEP * np.eye(len(point))
-        slopes = np.array([integral(point + e) - integral(point - e) for e in steps]) / (2 * _STEP)
+        slopes = differenced(integral, point)
         if np.shape(given) != slopes.shape:
             raise FrontierError(f"{name} must have shape {slopes.shape}, not {np.shape(given)}.")
         if np.any(np.abs(given - slopes).max(axis=1) > 1e-3 * np.abs(slopes).max(axis=1) + 1e-6):

@@ -14,6 +14,9 @@ from frontierfit.parameters import Array
 if TYPE_CHECKING:
     from frontierfit.models.plan import SearchPlan
 
+#: The columns of a table of maxima that are not parameters.
+DESCRIBING_COLUMNS = ("llf", "mean_te", "kind")
+
 
 @dataclass(frozen=True)
 class Degeneracy:

@@ -31,6 +31,12 @@ Feature: TypeAlias = Literal[
 _STEP = 1e-5
 
 
+def differenced(function: Callable[[Array], Array], point: Array) -> Array:
+    """Central differences of a function, with one row for each coefficient."""
+    steps = _STEP * np.eye(len(point))
+    return np.array([function(point + e) - function(point - e) for e in steps]) / (2 * _STEP)
+
+
 class Evaluation:
     """The likelihood at one point. Subclasses share work between these figures."""
 
@@ -125,12 +131,7 @@ class Model:
 
     def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         """The gradient of `loglikeobs`, as (coefficients, units). By default it is differenced."""
-        changes = [
-            self.loglikeobs(coefficients + step, precision)
-            - self.loglikeobs(coefficients - step, precision)
-            for step in _STEP * np.eye(len(coefficients))
-        ]
-        return np.array(changes) / (2 * _STEP)
+        return differenced(lambda at: self.loglikeobs(at, precision), coefficients)
 
     def hessian(self, coefficients: Array, weights: Array | None) -> Array:
         """The Hessian of the weighted sum of `loglikeobs`, for a likelihood in closed form."""

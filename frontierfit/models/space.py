@@ -152,6 +152,10 @@ class SearchSpace:
         mask[[self.intercepts[key] for key in keys if key in self.intercepts]] = True
         return mask
 
+    def at_slopes(self, *keys: str) -> Array:
+        """Which coordinates belong to these entries, but are not their intercepts."""
+        return self.mask(*keys) & ~self.at_intercepts(*keys)
+
     def sides(self, x: Array) -> dict[str, int]:
         """The entries whose intercept is on a bound: 0 for the lower, 1 for the upper."""
         return {

@@ -26,6 +26,10 @@ class Groups:
             return by_row * self.sizes
         return np.add.reduceat(by_row, self.first_rows, axis)
 
+    def mean(self, by_row: Array) -> Array:
+        """The mean over each unit's rows."""
+        return self.total(by_row) / self.sizes
+
     def repeat(self, by_unit: Array) -> Array:
         """Each unit's value on each of its rows."""
         if self.first_rows is None or np.size(by_unit) == 1:

@@ -22,6 +22,7 @@ from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.frontier.plan import FrontierPlan
 from frontierfit.models.frontier.space import LEAST_U, FrontierSpace
 from frontierfit.models.frontier.suspects import suspects
+from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.model import (
     Component,
     Description,
@@ -33,9 +34,6 @@ from frontierfit.models.model import (
 )
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.parameters import Array
-
-#: The other columns of `maxima`.
-_RESERVED = ("llf", "mean_te", "kind")
 
 
 class Frontier(FrontierLikelihood):
@@ -79,7 +77,7 @@ class Frontier(FrontierLikelihood):
 
     def _check_size(self) -> None:
         names, groups = self.parameters.names, self.sample.groups
-        for name, count in Counter([*names, *_RESERVED]).items():
+        for name, count in Counter([*names, *DESCRIBING_COLUMNS]).items():
             if count > 1:
                 raise DataError(
                     f"The name {name!r} is taken twice, by a term, a parameter or a column of "

@@ -92,7 +92,7 @@ class FrontierPlan(SearchPlan):
     def _dimensions(self) -> int:
         """The determinants' slopes, plus 1 if there are any and a shape or copula is free."""
         model, space = self.model, self.space
-        slopes = np.sum(space.mask(*model.varying) & ~space.at_intercepts(*model.varying))
+        slopes = np.sum(space.at_slopes(*model.varying))
         competing = space.mask(*model.distribution.shapes, *model.distribution.noise.dependence)
         return int(slopes + (slopes and competing.any()))
 
@@ -129,7 +129,7 @@ class FrontierPlan(SearchPlan):
             return None
         if model.has_hessian and model.rows_are_alike and not model.distribution.shapes:
             return None  # one short climb is all that it needs
-        order = np.argsort(groups.total(model.ols_residuals) / groups.sizes)
+        order = np.argsort(groups.mean(model.ols_residuals))
         shares = np.sin(np.linspace(0, np.pi / 2, _SUBSAMPLE + 1)) ** 2
         ends = np.unique(np.round(groups.units * shares).astype(int))
         sizes = np.diff(ends)
@@ -137,8 +137,7 @@ class FrontierPlan(SearchPlan):
         weights = np.ones(groups.units) if model.sample.weights is None else model.sample.weights
         subset = model.subset(chosen, np.add.reduceat(weights[order], ends[:-1]))
         # It would overfit the slopes, and least squares already has them nearly right.
-        regressions = space.table.having(Role.REGRESSION)
-        held = space.mask(*regressions) & ~space.at_intercepts(*regressions)
+        held = space.at_slopes(*space.table.having(Role.REGRESSION))
         return Subsample(subset, held, 4 if model.rows_are_alike else 5 * groups.units / _SUBSAMPLE)
 
     def without_u(self, x: Array) -> Array:

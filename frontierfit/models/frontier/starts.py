@@ -58,7 +58,7 @@ def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
         shapes = tuple(values[key] for key in distribution.shapes)
         skewness, spread = _skewness_and_spread(distribution.inefficiency, shapes)
         if model.lasting is not None and groups.units < groups.count:  # the variance between firms
-            share = mean(groups.repeat(groups.total(residuals) / groups.sizes) ** 2)
+            share = mean(groups.repeat(groups.mean(residuals)) ** 2)
         else:
             share = np.cbrt(third / skewness) ** 2 if third * skewness > 1e-6 else 0.25
         share = min(max(share, 0.1), 0.9)
@@ -123,7 +123,7 @@ def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
         for value in parameter.starting_values[1:] if key in keys and space.mask(key).any() else ():
             yield space.with_values(space.with_spreads(x, 1.2), {key: value})
     for key in (each for each in model.varying if each in keys):
-        entry, slopes = space.table[key], space.mask(key) & ~space.at_intercepts(key)
+        entry, slopes = space.table[key], space.at_slopes(key)
         pull = space.freedom(key)[0].T @ (entry.basis @ model.ols_residuals**2)
         pull = pull[slopes[space.slices[key]]]
         if not pull.any() or (key == TIME and len(pull) == 1):
@@ -141,7 +141,7 @@ def at_random(plan: "FrontierPlan", generator: np.random.Generator) -> Array:
     space, distribution = plan.space, plan.model.distribution
     x = space.with_values(np.zeros(len(space.names)), plan.first_values())
     for key in plan.model.varying:
-        slopes = space.mask(key) & ~space.at_intercepts(key)
+        slopes = space.at_slopes(key)
         x[slopes] = generator.normal(0, generator.choice([0.5, 1.5]), slopes.sum())
     shapes = distribution.shapes | distribution.noise.shapes
     x = space.with_values(

@@ -123,7 +123,9 @@ class ClassesPlan(MixturePlan):
         for maxima in nested:
             yield from self.around(maxima)
         count = len(self.model.parts)
-        yield self._from_split(self._by_unit(self._residuals), np.full(count, 1 / count))
+        yield self._from_split(
+            self.model.sample.groups.mean(self._residuals), np.full(count, 1 / count)
+        )
 
     @property
     def random_starts(self) -> int:
@@ -136,9 +138,6 @@ class ClassesPlan(MixturePlan):
         # A cost frontier's splits mirror a production frontier's.
         return self.model.first.distribution.sign * self.model.first.ols_residuals
 
-    def _by_unit(self, by_row: Array) -> Array:
-        return self.model.sample.groups.total(by_row) / self.model.sample.groups.sizes
-
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         """Classes may differ in level, in spread, in their regressors, or in their slopes."""
         model, e = self.model, self._residuals
@@ -149,7 +148,9 @@ class ClassesPlan(MixturePlan):
         x /= x.std() or 1
         kinds = e + x / 2, np.abs(e), x + e / 2, e * x, e * (x + generator.standard_normal())
         shares = generator.dirichlet(np.full(len(model.parts), 2.0))
-        return self._from_split(self._by_unit(kinds[generator.integers(len(kinds))]), shares)
+        return self._from_split(
+            self.model.sample.groups.mean(kinds[generator.integers(len(kinds))]), shares
+        )
 
     def _from_split(self, keys: Array, shares: Array) -> Array:
         """The units, in the order of `keys`, go to the classes in these shares."""

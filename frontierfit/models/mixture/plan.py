@@ -77,7 +77,7 @@ class MixturePlan(SearchPlan):
         sample, frontier = self.model.sample, self.model.parts[0].frontier
         if sample.groups.units < 2 * _SUBSAMPLE:
             return None
-        order = np.argsort(sample.groups.total(frontier.ols_residuals) / sample.groups.sizes)
+        order = np.argsort(sample.groups.mean(frontier.ols_residuals))
         step = len(order) / _SUBSAMPLE
         chosen = order[(step * (np.arange(_SUBSAMPLE) + 0.5)).astype(int)]
         weights = step * (np.ones(_SUBSAMPLE) if sample.weights is None else sample.weights[chosen])

@@ -89,8 +89,8 @@ class ZeroInefficiencyPlan(MixturePlan):
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         own = starts.at_random(self.members[""], generator)
-        x, slopes = self._with_share(own, generator.uniform(0.05, 0.95)), self.space.mask(KEY)
-        return x + (slopes & ~self.space.at_intercepts(KEY)) * generator.normal(0, 1.5, len(x))
+        x, slopes = self._with_share(own, generator.uniform(0.05, 0.95)), self.space.at_slopes(KEY)
+        return x + slopes * generator.normal(0, 1.5, len(x))
 
     def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """The frontier alone is the boundary p = 0, which competes like any point."""
@@ -117,7 +117,7 @@ class ZeroInefficiencyPlan(MixturePlan):
             unidentified = verdict.unidentified | odds
             return replace(verdict, sides=sides, on_bound=on_bound, unidentified=unidentified)
         if KEY in verdict.sides:
-            idle = odds & ~self.space.at_intercepts(KEY)
+            idle = self.space.at_slopes(KEY)
             return replace(verdict, unidentified=verdict.unidentified | idle)
         return verdict
 
