@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from frontierfit.design import caller_scope
+from frontierfit.data.source import caller_scope
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierWarning
 from frontierfit.families import Copula, Inefficiency, Noise

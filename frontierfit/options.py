@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from frontierfit.design import Design, Specification, build_design, split_formula
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
@@ -15,6 +14,7 @@ from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
+from frontierfit.formula import Design, Specification, build_design, split_formula
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT

@@ -10,7 +10,7 @@ import pandas as pd
 
 from frontierfit.analysis.scores import point_scores
 from frontierfit.api import fit, fit_system
-from frontierfit.design import caller_scope
+from frontierfit.data.source import caller_scope
 from frontierfit.errors import ConvergenceError, FrontierError, unknown
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare

@@ -4,30 +4,10 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
-LAYERS = [
-    *(
-        "errors",
-        "parameters",
-        "numerics",
-        "families",
-        "distributions",
-        "design",
-        "models",
-        "estimation",
-    ),
-    *(
-        "analysis",
-        "inference",
-        "reports",
-        "result",
-        "options",
-        "api",
-        "selection",
-        "datasets",
-        "testing",
-    ),
-    *("public", "__init__", "cli", "__main__"),
-]
+LAYERS = """
+    errors habits parameters numerics families distributions data formula models estimation analysis
+    inference reports result options api selection datasets testing public __init__ cli __main__
+""".split()  # noqa: SIM905
 
 
 def test_imports_run_one_way():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from frontierfit.cli import outputs
-from frontierfit.design.files import read_with_identifiers
+from frontierfit.data.files import read_with_identifiers
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierError

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from frontierfit.design import Design, Matrix
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import DataError, FrontierError, unknown
+from frontierfit.formula import Design, Matrix
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT, TimeEffect
 from frontierfit.models.predictors import LinearPredictor, Role
 from frontierfit.models.sample import Sample

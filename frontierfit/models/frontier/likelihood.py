@@ -14,11 +14,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from frontierfit.design import Design
 from frontierfit.distributions.convolution import Rule, convolve
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.rules import Laguerre
 from frontierfit.families.closed_form import Density, Rows
+from frontierfit.formula import Design
 from frontierfit.models.frontier.build import TIME, Choices
 from frontierfit.models.frontier.chain import Chain, ChainedEvaluation
 from frontierfit.models.frontier.time_effects import TRANSIENT

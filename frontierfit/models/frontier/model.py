@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from frontierfit.design import Design
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.kernel import kernel_summary
 from frontierfit.distributions.posterior import summarise
 from frontierfit.errors import DataError
 from frontierfit.families import family
 from frontierfit.families.closed_form import Rows
+from frontierfit.formula import Design
 from frontierfit.models.frontier import build, nesting, notes
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.frontier.likelihood import FrontierLikelihood

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.design import Design
 from frontierfit.distributions.posterior import MEAN, MODE, QUANTILES, TE
 from frontierfit.errors import DataError, FrontierError
+from frontierfit.formula import Design
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.design import Design, Equation
 from frontierfit.errors import FrontierError
+from frontierfit.formula import Design, Equation
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.model import Feature, Model

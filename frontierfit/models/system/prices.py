@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.design import Design, Matrix
 from frontierfit.distributions.posterior import TE, summarise
 from frontierfit.errors import DataError, FrontierError
+from frontierfit.formula import Design, Matrix
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.frontier.notes import LOG_NAME

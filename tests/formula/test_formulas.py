@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from frontierfit.design import caller_scope, split_formula
+from frontierfit.data.source import caller_scope
 from frontierfit.errors import DataError, FormulaError
+from frontierfit.formula import split_formula
 
 
 @pytest.mark.reference("formulas")

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import as_series, read_column
-from frontierfit.design.values import Factor, Value, logical, text
+from frontierfit.data.columns import as_series, read_column
+from frontierfit.data.values import Factor, Value, logical, text
 from frontierfit.errors import DataError, FormulaError, FrontierError, unknown
 
 _CONSTANTS = {"pi": np.pi, "Inf": np.inf, "NaN": np.nan, "T": True, "F": False}

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from frontierfit.design.evaluation import Evaluator
-from frontierfit.design.functions import STEPS
-from frontierfit.design.layout import Atoms, Coding, Layout
-from frontierfit.design.syntax import Node
-from frontierfit.design.values import Factor, as_numbers, is_kind
+from frontierfit.data.values import Factor, as_numbers, is_kind
+from frontierfit.formula.evaluation import Evaluator
+from frontierfit.formula.functions import STEPS
+from frontierfit.formula.layout import Atoms, Coding, Layout
+from frontierfit.formula.syntax import Node
 
 _STEP = 1e-5  # balances a central difference's truncation against its rounding
 _FLAT = (*STEPS, "as.integer", "cut", "ave", "np.floor", "np.ceil", "np.round", "np.sign")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.cells import SAMPLE, find_table
+from frontierfit.data.cells import SAMPLE, find_table
 from frontierfit.errors import DataError, FrontierError, unknown
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt")

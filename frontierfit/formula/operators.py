@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.design.columns import mostly_numbers
-from frontierfit.design.values import (
+from frontierfit.data.columns import mostly_numbers
+from frontierfit.data.values import (
     Factor,
     Value,
     as_factor,

@@ -6,13 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import read_column, refuse_misspelt_levels, refuse_numbers_as_text
-from frontierfit.design.evaluation import Evaluator
-from frontierfit.design.panel import group_codes, read_periods
-from frontierfit.design.source import Source
-from frontierfit.design.specification import Parts, Specification
-from frontierfit.design.syntax import Node
-from frontierfit.design.values import (
+from frontierfit.data.columns import read_column, refuse_misspelt_levels, refuse_numbers_as_text
+from frontierfit.data.panel import group_codes, read_periods
+from frontierfit.data.source import Source
+from frontierfit.data.values import (
     Factor,
     UnusableRows,
     Value,
@@ -22,6 +19,9 @@ from frontierfit.design.values import (
     name_rows,
 )
 from frontierfit.errors import DataError, FormulaError, unknown
+from frontierfit.formula.evaluation import Evaluator
+from frontierfit.formula.specification import Parts, Specification
+from frontierfit.formula.syntax import Node
 
 # How the fitted sample held an atom: a factor's levels, or None for numbers.
 Levels = Mapping[Node, tuple[str, ...] | None]

@@ -12,9 +12,7 @@ import numpy as np
 from formulaic import transforms
 from scipy import special
 
-from frontierfit.design.limits import MAX_CELLS
-from frontierfit.design.operators import binary, conform, unary
-from frontierfit.design.values import (
+from frontierfit.data.values import (
     FALSE,
     TRUE,
     Value,
@@ -25,6 +23,8 @@ from frontierfit.design.values import (
     is_kind,
     known_levels,
 )
+from frontierfit.formula.limits import MAX_CELLS
+from frontierfit.formula.operators import binary, conform, unary
 
 State = dict[str, Any]
 ZERO, ONE = np.zeros(1), np.ones(1)

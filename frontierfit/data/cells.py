@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import GAP_MARKS
-from frontierfit.design.spelling import read_numbers
+from frontierfit.data.columns import GAP_MARKS
+from frontierfit.data.spelling import read_numbers
 from frontierfit.errors import DataError
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
-from frontierfit.design.values import (
+from frontierfit.data.values import (
     Factor,
     UnusableRows,
     Value,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from frontierfit.design.syntax import Node, parse, right_side, sides
-from frontierfit.design.terms import Terms, expand
 from frontierfit.errors import FormulaError
+from frontierfit.formula.syntax import Node, parse, right_side, sides
+from frontierfit.formula.terms import Terms, expand
 
 FRONTIER, SCALING = "the frontier", "scaling"
 

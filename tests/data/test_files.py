@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from frontierfit.design.files import read_table
+from frontierfit.data.files import read_table
 from frontierfit.errors import DataError
 
 CLEAN = "id,y,n,town\n007,1234.5,3,Ås\n008,0.25,NA,Bø\n010,-2e-3,5,Ås\n"

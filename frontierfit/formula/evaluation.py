@@ -10,13 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import read_column
-from frontierfit.design.factors import CONTRASTS, FACTOR_FUNCTIONS
-from frontierfit.design.functions import FUNCTIONS, SUMMARIES, State
-from frontierfit.design.operators import OPERATORS
-from frontierfit.design.source import Source
-from frontierfit.design.syntax import Node
-from frontierfit.design.values import (
+from frontierfit.data.columns import read_column
+from frontierfit.data.source import Source
+from frontierfit.data.values import (
     FALSE,
     TRUE,
     UnusableRows,
@@ -30,6 +26,10 @@ from frontierfit.design.values import (
     text,
 )
 from frontierfit.errors import DataError, FormulaError, FrontierError
+from frontierfit.formula.factors import CONTRASTS, FACTOR_FUNCTIONS
+from frontierfit.formula.functions import FUNCTIONS, SUMMARIES, State
+from frontierfit.formula.operators import OPERATORS
+from frontierfit.formula.syntax import Node
 
 _BUILT_IN = OPERATORS | FUNCTIONS | FACTOR_FUNCTIONS
 # NumPy's where takes a gap for True.

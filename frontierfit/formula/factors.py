@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from formulaic.transforms import contrasts
 
-from frontierfit.design.functions import State
-from frontierfit.design.limits import MAX_COLUMNS
-from frontierfit.design.values import (
+from frontierfit.data.values import (
     FALSE,
     TRUE,
     Factor,
@@ -26,6 +24,8 @@ from frontierfit.design.values import (
     text,
 )
 from frontierfit.errors import unknown
+from frontierfit.formula.functions import State
+from frontierfit.formula.limits import MAX_COLUMNS
 
 CONTRASTS: dict[str, Callable[..., Any]] = {
     "treatment": contrasts.TreatmentContrasts,

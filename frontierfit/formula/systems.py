@@ -4,11 +4,11 @@ from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
-from frontierfit.design.design import Design
-from frontierfit.design.matrix import COLLINEAR, INTERCEPT
-from frontierfit.design.specification import FRONTIER, equation_role
-from frontierfit.design.syntax import Node
 from frontierfit.errors import DataError, FormulaError, unknown
+from frontierfit.formula.design import Design
+from frontierfit.formula.matrix import COLLINEAR, INTERCEPT
+from frontierfit.formula.specification import FRONTIER, equation_role
+from frontierfit.formula.syntax import Node
 
 
 def check_prices(design: Design) -> None:

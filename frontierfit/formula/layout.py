@@ -13,12 +13,12 @@ import pandas as pd
 from formulaic.parser.types import Factor as Placeholder
 from formulaic.parser.types import Term
 
-from frontierfit.design.limits import MAX_CELLS, MAX_COLUMNS
-from frontierfit.design.matrix import INTERCEPT, Matrix
-from frontierfit.design.syntax import Node
-from frontierfit.design.terms import Terms
-from frontierfit.design.values import Factor, Value
+from frontierfit.data.values import Factor, Value
 from frontierfit.errors import DataError
+from frontierfit.formula.limits import MAX_CELLS, MAX_COLUMNS
+from frontierfit.formula.matrix import INTERCEPT, Matrix
+from frontierfit.formula.syntax import Node
+from frontierfit.formula.terms import Terms
 
 Atoms = Mapping[Node, Value]
 

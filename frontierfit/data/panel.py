@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import read_column
-from frontierfit.design.values import Factor, as_numbers, collation, name_rows, quote
+from frontierfit.data.columns import read_column
+from frontierfit.data.values import Factor, as_numbers, collation, name_rows, quote
 from frontierfit.errors import DataError
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.columns import GAP_MARKS
+from frontierfit.data.columns import GAP_MARKS
 from frontierfit.errors import DataError
 
 

@@ -8,9 +8,9 @@ from operator import mul
 
 from formulaic.parser.types import Factor, Term
 
-from frontierfit.design.limits import MAX_COLUMNS
-from frontierfit.design.syntax import COMPARISONS, Node, parse
 from frontierfit.errors import FormulaError
+from frontierfit.formula.limits import MAX_COLUMNS
+from frontierfit.formula.syntax import COMPARISONS, Node, parse
 
 _TRUTHS = {"TRUE": True, "T": True, "FALSE": False, "F": False}
 _NOT_TERMS = (*COMPARISONS, "&", "!")

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.design.design import Design, Recipe, assemble
-from frontierfit.design.evaluation import Evaluator, Memory
-from frontierfit.design.layout import Atoms, Layout, lay_out
-from frontierfit.design.matrix import ROUNDING
-from frontierfit.design.panel import Calendar
-from frontierfit.design.sample import atom_values, complete_rows, no_rows_left, read_options
-from frontierfit.design.source import Source, column_names
-from frontierfit.design.specification import SCALING, Parts, Specification, parse_parts
-from frontierfit.design.systems import check_prices, excluded_instruments
-from frontierfit.design.values import Factor
+from frontierfit.data.panel import Calendar
+from frontierfit.data.source import Source, column_names
+from frontierfit.data.values import Factor
 from frontierfit.errors import DataError, FormulaError
+from frontierfit.formula.design import Design, Recipe, assemble
+from frontierfit.formula.evaluation import Evaluator, Memory
+from frontierfit.formula.layout import Atoms, Layout, lay_out
+from frontierfit.formula.matrix import ROUNDING
+from frontierfit.formula.sample import atom_values, complete_rows, no_rows_left, read_options
+from frontierfit.formula.specification import SCALING, Parts, Specification, parse_parts
+from frontierfit.formula.systems import check_prices, excluded_instruments
 
 _PERFECT = 1e-9  # residuals below this share of the response's spread are rounding
 

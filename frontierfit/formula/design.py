@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.design.evaluation import Evaluator, Memory
-from frontierfit.design.layout import Atoms, Layout
-from frontierfit.design.matrix import Matrix
-from frontierfit.design.panel import Calendar, Panel, check_periods, renumber
-from frontierfit.design.sample import Levels, Options, atom_values, complete_rows, read_options
-from frontierfit.design.slopes import Slopes, is_logged, slope_name
-from frontierfit.design.source import Source, column_names
-from frontierfit.design.specification import (
+from frontierfit.data.panel import Calendar, Panel, check_periods, renumber
+from frontierfit.data.source import Source, column_names
+from frontierfit.data.values import Value
+from frontierfit.errors import DataError
+from frontierfit.formula.evaluation import Evaluator, Memory
+from frontierfit.formula.layout import Atoms, Layout
+from frontierfit.formula.matrix import Matrix
+from frontierfit.formula.sample import Levels, Options, atom_values, complete_rows, read_options
+from frontierfit.formula.slopes import Slopes, is_logged, slope_name
+from frontierfit.formula.specification import (
     FRONTIER,
     SCALING,
     Parts,
@@ -21,9 +23,7 @@ from frontierfit.design.specification import (
     determinants_role,
     equation_role,
 )
-from frontierfit.design.syntax import Node
-from frontierfit.design.values import Value
-from frontierfit.errors import DataError
+from frontierfit.formula.syntax import Node
 
 
 @dataclass(frozen=True, eq=False)
