@@ -1,19 +1,20 @@
 """The calls that fit a model."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from frontierfit.call import Scope, run, warn
 from frontierfit.data.source import caller_scope
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import FrontierWarning
+from frontierfit.errors import names_its_options
 from frontierfit.families import Copula, Inefficiency, Noise
 from frontierfit.models.custom import prepared
 from frontierfit.models.model import Model
-from frontierfit.options import Job, Values, named_values, prepare, refuse
+from frontierfit.options import Job, Values, named_values, refuse
 from frontierfit.result import Result
 
 
+@names_its_options
 def fit(
     formula: str,
     data: Any = None,
@@ -29,6 +30,7 @@ def fit(
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
+    subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
     start: Values | None = None,
@@ -61,6 +63,8 @@ def fit(
         their log odds, such as `"~ z"`. In a panel a firm keeps its class.
     fully_efficient
         A formula for the log odds that u = 0: `"~ 1"` for one share of all firms.
+    subset
+        The rows to use: a condition such as `"year > 2001"`, or a boolean Series.
     weights
         A column. It is rescaled to mean 1.
     fixed
@@ -80,9 +84,10 @@ def fit(
     ['Intercept', 'log_x1', 'log_x2', 'sigma_u', 'sigma_v', 'theta']
     """
     options = dict(locals())
-    return _warn(prepare(caller_scope(1), **options)())
+    return run(fit, Scope(caller_scope(2)), options)
 
 
+@names_its_options
 def fit_system(
     formula: str,
     data: Any = None,
@@ -98,6 +103,7 @@ def fit_system(
     cost: bool = False,
     determinants: Mapping[str, str] | None = None,
     scaling: str | None = None,
+    subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
     start: Values | None = None,
@@ -138,7 +144,7 @@ def fit_system(
     """
     options = dict(locals())
     refuse(prices is None and equations is None, "A system needs either prices= or equations=.")
-    return _warn(prepare(caller_scope(1), **options)())
+    return run(fit_system, Scope(caller_scope(2)), options)
 
 
 def fit_model(
@@ -147,10 +153,4 @@ def fit_model(
     """Fit a `Model` of your own by maximum likelihood. The options are those of `fit`."""
     refuse(not isinstance(model, Model), f"fit_model takes a frontierfit.Model, not {model!r}.")
     held = prepared(model).restrict(fixed=named_values(fixed))
-    return _warn(Job(held, vcov, named_values(start))())
-
-
-def _warn(result: Result) -> Result:
-    if result.status != "interior":
-        warnings.warn(" ".join(result.status_notes()), FrontierWarning, stacklevel=3)
-    return result
+    return warn(Job(held, vcov, named_values(start))(), stacklevel=3)

@@ -1,8 +1,18 @@
-"""The errors and the warning that the package raises."""
+"""The errors and the warning that the package raises, and the checks that word them."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, wraps
+from importlib import import_module
 from numbers import Integral
+from types import ModuleType
+from typing import Any, ParamSpec, TypeVar
+
+from frontierfit.habits import translation
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class FrontierError(ValueError):
@@ -15,6 +25,10 @@ class FormulaError(FrontierError):
 
 class DataError(FrontierError):
     """Data on which the model cannot be fitted."""
+
+
+class UnknownOption(FrontierError, TypeError):
+    """A keyword that the call does not take."""
 
 
 class ConvergenceError(FrontierError):
@@ -41,11 +55,62 @@ def choice(option: str, value: object, known: Iterable[str]) -> str:
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> str:
-    """Say that there is no `kind` called `name`, and offer the nearest match."""
+    """Say that there is no `kind` called `name`. Offer only a name that means the same."""
     names = [str(each) for each in known]
-    by_lower_case = {each.lower(): each for each in names}
-    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
-    if nearest:
-        return f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?"
-    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    if ours := translation(kind, str(name)):
+        return f"Unknown {kind} {name!r}. Here that is {ours}."
+    mistyped = [each for each in names if _is_slip(str(name), each)]
+    if len(mistyped) == 1:
+        return f"Unknown {kind} {name!r}. Did you mean {mistyped[0]!r}?"
+    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return f"Unknown {kind} {name!r}." + (f" Choose from: {listed}." if names else "")
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Other case or spacing, two letters swapped, or one amiss in a word of five or more.
+
+    A prefix, a number or a short suffix makes another variable: lwage, x2, price_k.
+    """
+    a, b = typed.lower(), name.lower()
+    same = max(i for i in range(min(len(a), len(b)) + 1) if a[:i] == b[:i])
+    x, y = a[same:], b[same:]
+    joined = {re.sub(r"[_. ](?=\D)|(?<=\D)[_. ]", "", each) for each in (a, b)}
+    if len(joined) == 1 or (len(a) > 2 and x[:2].isalpha() and x == y[1::-1] + y[2:]):
+        return True
+    changed = [(x[:i] + y[:j]) for i, j in ((1, 0), (0, 1), (1, 1)) if x[i:] == y[j:]]
+    word = re.split(r"[^a-z]", a[:same])[-1] + re.split(r"[^a-z]", max(x, y, key=len))[0]
+    return same > 1 and len(word) > 4 and any(each.isalpha() for each in changed)
+
+
+def names_its_options(function: Callable[P, T]) -> Callable[P, T]:
+    """Answer an unknown keyword, such as R's name for an option, with ours."""
+
+    @wraps(function)
+    def checked(*arguments: P.args, **options: P.kwargs) -> T:
+        check_options(options, function)
+        return function(*arguments, **options)
+
+    return checked
+
+
+@cache
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    return [name for name in inspect.signature(function).parameters if name != "self"]
+
+
+def check_options(options: Iterable[str], function: Callable[..., Any]) -> None:
+    names = _parameters(function)
+    for name in options:
+        if name not in names:
+            raise UnknownOption(unknown("option", name, names))
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say which extra installs it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise FrontierError(
+            f"This needs {module.partition('.')[0]}, which cannot be imported ({error}). "
+            f"It is in the extra frontierfit[{extra}]: in the checkout, pip install '.[{extra}]'"
+        ) from error

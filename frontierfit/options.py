@@ -23,6 +23,7 @@ from frontierfit.models.mixture.classes import LatentClasses
 from frontierfit.models.mixture.model import ODDS
 from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
 from frontierfit.models.model import Model
+from frontierfit.models.system.checks import check_prices, excluded_instruments
 from frontierfit.models.system.endogenous import EndogenousSystem
 from frontierfit.models.system.model import STRUCTURES
 from frontierfit.models.system.prices import PriceSystem
@@ -63,6 +64,7 @@ def prepare(
     fully_efficient: str | None = None,
     prices: Sequence[str] | None = None,
     equations: Sequence[str] | None = None,
+    subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
     start: Values | None = None,
@@ -136,9 +138,13 @@ def prepare(
     odds = "~ 1" if odds is None and count > 1 else odds
     sides = determinants if odds is None else determinants | {ODDS: odds}
     specification = Specification(
-        formula, sides, scaling, prices, equations, panel, weights, cluster
+        formula, sides, scaling, prices, equations, panel, weights, cluster, subset
     )
     design = build_design(specification, data, scope)
+    if is_system:
+        (excluded_instruments if prices is None else check_prices)(design)
+    if design.panel is not None and time_effect in TIME_EFFECTS:
+        design.panel.check_spacing(design.index[design.kept])
     errors = _system_errors if is_system else _frontier_errors
     distribution = errors(design, inefficiency, bool(cost), **families)
     kind = Frontier if not is_system else EndogenousSystem if prices is None else PriceSystem

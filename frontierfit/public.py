@@ -2,6 +2,7 @@
 
 import frontierfit.datasets as datasets
 from frontierfit.api import fit, fit_model, fit_system
+from frontierfit.data.files import read
 from frontierfit.distributions.composed_error import ComposedError
 from frontierfit.distributions.hypergeometric import hypergeometric
 from frontierfit.distributions.rules import Laguerre, Simulation
@@ -75,6 +76,7 @@ __all__ = [
     "hookimpl",
     "hypergeometric",
     "lrtest",
+    "read",
     "select",
     "table",
     "vuong",

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from frontierfit.analysis import effects, notes, parameters, scores
 from frontierfit.analysis.skewness import skewness
+from frontierfit.data.source import caller_scope
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import FrontierError, check_count, choice
+from frontierfit.errors import FrontierError, check_count, choice, names_its_options
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.profile import Profile
+from frontierfit.habits import translation
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest_without
@@ -26,6 +28,7 @@ from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
 from frontierfit.reports import plots
 from frontierfit.reports.coefficients import sections
+from frontierfit.reports.json import as_json
 from frontierfit.reports.summary import Summary, summary
 
 
@@ -46,6 +49,7 @@ class Result:
 
     def __init__(self, estimate: Estimate) -> None:
         self.estimate, self._model = estimate, estimate.model
+        self.call: Callable[..., Result] | None = None
         self._intervals: dict[tuple[str, float], tuple[float, float]] = {}
         #: "interior", "boundary" or "flat".
         self.status = estimate.status
@@ -60,6 +64,27 @@ class Result:
         about = self._model.describe()
         what = f"{about.formula}: {about.phrase}" if about.formula else about.title
         return f"<Result of {what}; llf {self.llf:.3f}, {self.status}>"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if ours := translation("attribute", name):
+                raise AttributeError(f"A Result has no {name!r}. Here that is {ours}.")
+            return object.__getattribute__(self, name)
+
+    def update(self, formula: str | None = None, **options: Any) -> "Result":
+        """Fit again with these changes. In `formula`, a dot stands for that side of the old one.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> small = ff.fit("log_y ~ log_x1", ff.datasets.farms())
+        >>> small.update(". ~ . + log_x2").coef.index.tolist()
+        ['Intercept', 'log_x1', 'log_x2']
+        """
+        if self.call is None:
+            raise FrontierError("update() needs a fit from a formula. Call fit_model again.")
+        return self.call(caller_scope(1), formula, **options)
 
     # The parameters.
 
@@ -238,6 +263,7 @@ class Result:
 
         return chosen
 
+    @names_its_options
     @quiet
     def class_probabilities(self, data: Any = None, *, prior: bool = False) -> pd.DataFrame:
         """Each row's probability of each class, and the number of its likeliest `class`.
@@ -269,6 +295,7 @@ class Result:
         design = self._model.frontiers(self.estimate.params)[0].frontier.design
         return (design.align(design.response) - self.fitted).rename("residuals")
 
+    @names_its_options
     @quiet
     def predict(self, new: Any = None, *, in_class: int | None = None) -> pd.Series:
         """The frontier on new data, which need no response.
@@ -292,6 +319,7 @@ class Result:
         """The mean of `te` over the rows, by their weights."""
         return scores.mean_efficiency(self._model, self.estimate.params)
 
+    @names_its_options
     @quiet
     def efficiency(
         self,
@@ -305,6 +333,8 @@ class Result:
         in_class: int | None = None,
     ) -> pd.DataFrame:
         """Scores: `te` = E[exp(-u) | e] with its interval, `u` = E[u | e], `u_mode` and `te_jlms`.
+
+        `te_reciprocal` is E[exp(u) | e], which Stata reports for a cost frontier.
 
         Parameters
         ----------
@@ -321,7 +351,7 @@ class Result:
         --------
         >>> import frontierfit as ff
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).efficiency().columns.tolist()
-        ['te', 'te_lower', 'te_upper', 'u', 'u_mode', 'te_jlms']
+        ['te', 'te_lower', 'te_upper', 'u', 'u_mode', 'te_jlms', 'te_reciprocal']
         """
         choice("method", method, scores.METHODS)
         query = Query(interval_levels(level), True, None, method, draws, seed)
@@ -500,6 +530,11 @@ class Result:
         ...
         """
         return summary(self.estimate, self.notes)
+
+    @quiet
+    def to_json(self) -> str:
+        """The estimates, figures of fit and notes, as the command line's `--json` prints them."""
+        return as_json(self.estimate, self.notes)
 
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw one plot and return its Axes, or without `kind` an overview and return its Figure.

@@ -1,6 +1,5 @@
 """Fit a grid of models, rank them, and average their scores."""
 
-import inspect
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -10,8 +9,9 @@ import pandas as pd
 
 from frontierfit.analysis.scores import point_scores
 from frontierfit.api import fit, fit_system
+from frontierfit.call import Call, Scope
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import ConvergenceError, FrontierError, unknown
+from frontierfit.errors import ConvergenceError, FrontierError, check_options
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare
 from frontierfit.numerics.special import quiet
@@ -88,22 +88,20 @@ def select(
     >>> print(grid.table["weight"].sum().round(6))
     1.0
     """
-    scope = caller_scope(1)
-    known = inspect.signature(
-        fit_system if options.keys() & {"prices", "equations"} else fit
-    ).parameters
-    for name in options.keys() - known.keys():
-        raise FrontierError(unknown("option", name, known))
+    scope = Scope(caller_scope(1))
+    function = fit_system if options.keys() & {"prices", "equations"} else fit
+    check_options(options, function)
     axes = {
         name: options.pop(name) for name in _GRID if isinstance(options.get(name), list | tuple)
     }
     jobs: dict[str, Job | str] = {}
-    errors = []
+    errors, calls = [], {}
     for values in product(*axes.values()):
         chosen = options | dict(zip(axes, values, strict=True))
         label = " / ".join(str(getattr(value, "name", value)) for value in values) or "model"
         if chosen.get("structure") == "jointnormal" and "copula" in axes:
             label, chosen["copula"] = "jointnormal", None
+        calls[label] = Call(function, {"formula": formula, "data": data, **chosen}, scope.used)
         try:
             jobs[label] = prepare(scope, formula, data, in_grid=True, **chosen)
         except Exception as error:  # a plugin can fail in any way
@@ -117,6 +115,8 @@ def select(
     results = {label: each for label, each in outcomes.items() if isinstance(each, Result)}
     if not results:
         raise ConvergenceError(f"Every model failed. {next(iter(outcomes.values()))}")
+    for label, result in results.items():
+        result.call = calls[label]
     table = compare(results)
     sound = table["note"] == ""
     ranked = sound if sound.any() else ~sound

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import frontierfit as ff
 from frontierfit.formula import Specification, build_design
 
 # The tests' own formulas, in textbook.py, are imported from every folder.
@@ -22,7 +23,8 @@ def shared_data():
     def read(name):
         if not SHARED.is_dir():
             pytest.skip(ABSENT)
-        return pd.read_csv(SHARED / "data" / f"{name}.csv")
+        path = SHARED / "data" / name
+        return ff.read(path) if path.suffix else pd.read_csv(f"{path}.csv")
 
     return read
 

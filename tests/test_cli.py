@@ -182,7 +182,7 @@ def test_errors_are_one_line(arguments, message, refused):
         ("--plot out.doc", ".png"),
         ("--plot out.png", "frontierfit[plot]"),
         ("--id code", "needs --scores"),
-        ("--scores out.csv --id cod", "Did you mean 'code'"),
+        ("--scores out.csv --id cod", "Unknown column 'cod'"),
         ("--scores out.csv --level 95", "between 0 and 1"),
     ],
 )
@@ -207,7 +207,7 @@ def test_invisible_characters_are_shown_or_refused(run, refused, farms):
     farms.replace({"name": {"Ås": "Øvre\nÅs"}}).to_csv("farms.csv", index=False)
     assert r"name[T.Øvre\nÅs]" in run("fit", "log_y ~ log_x1 + name", "farms.csv")
     farms.replace({"name": {"Ås": "Ås\x1b[0m"}}).to_csv("farms.csv", index=False)
-    assert "Row 6 has the invisible character" in refused(*FIT)
+    assert "Row 6 has an invisible character" in refused(*FIT)
 
 
 def test_ctrl_c(refused, monkeypatch):

@@ -5,8 +5,9 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = """
-    errors habits parameters numerics families distributions data formula models estimation analysis
-    inference reports result options api selection datasets testing public __init__ cli __main__
+    habits errors parameters numerics families distributions data formula models estimation
+    analysis inference reports result options call api selection datasets testing
+    public __init__ cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -25,3 +26,15 @@ frontierfit.fit
 assert not {"matplotlib", "scipy.stats", "joblib", "maketables"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_all_that_is_printed_is_ascii_so_that_any_console_shows_it():
+    for path in PACKAGE.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
+        if (
+            path.name not in ("columns.py", "spelling.py", "delimited.py")
+            and "plots" not in path.parts
+        ):
+            assert all(text.isascii() for text in texts if isinstance(text, str)), path

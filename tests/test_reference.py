@@ -21,7 +21,7 @@ def test_composed_error(case):
 
 
 @pytest.mark.reference(
-    "classical", "determinants", "panels", "formulas", "copulas", "systems", "classes"
+    "classical", "determinants", "panels", "formulas", "copulas", "systems", "classes", "published"
 )
 def test_fit(case, shared_data):
     call = ff.fit_system if "prices" in case["call"] else ff.fit

@@ -71,7 +71,9 @@ def _effect(component: Component, columns: dict[str, Array], order: int) -> Arra
     """The derivative of each row's mean (0) or variance (1) of u, by a central difference."""
     natural, params = component.frontier.natural, component.params
     table, coefficients = natural.parameters, natural.parameters.coefficients(params)
-    pushes = {key: each @ np.append(params[table.slices[key]], 1) for key, each in columns.items()}
+    weights = {key: np.append(params[table.slices[key]], 1) for key in columns}
+    # The columns of scaling start with an intercept, which has no coefficient.
+    pushes = {key: columns[key][:, -len(each) :] @ each for key, each in weights.items()}
     scale = np.mean(natural.values(coefficients, residuals=False)[0]["sigma_u"])
     sizes = [
         np.abs(push).max() / (scale if table[key].role is Role.LOCATION else 1)

@@ -48,7 +48,8 @@ def _print(text: str) -> int:
 
 
 def _say(message: str) -> None:
-    print("frontierfit:", *message.split(), file=sys.stderr)
+    if sys.stderr is not None:  # print would fall back on standard output
+        print("frontierfit:", *message.split(), file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from frontierfit.cli import outputs
-from frontierfit.data.files import read_with_identifiers
+from frontierfit.data.files import read
+from frontierfit.data.source import Source
+from frontierfit.data.values import labels_of
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import FrontierError
+from frontierfit.errors import DataError, FrontierError, unknown
 from frontierfit.options import prepare
 
 _READING = ("sep", "decimal", "sheet", "header_row", "encoding")
@@ -33,14 +37,27 @@ def run(
     reading = {name: options.pop(name) for name in _READING if name in options}
     options = {name: _for_python(name, value) for name, value in options.items()}
 
-    data, identifiers = read_with_identifiers(file, ids, **reading)
+    data = read(file, **reading)
+    identifiers = _columns(read(file, text=ids, **reading) if ids else data, ids)
     # The scope is empty, so that a formula sees the file's columns alone.
     result = prepare({}, formula, data, **options)()
     if scores is not None:
         outputs.write_scores(result.efficiency(level=level), identifiers, Path(scores))
     if plot is not None:
         outputs.write_plot(result, Path(plot))
-    return outputs.as_json(result) if as_json else result.summary()
+    return result.to_json() if as_json else result.summary()
+
+
+def _columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """These columns, with Stata's and SPSS's labels for their codes. Parquet may hold an index."""
+    source = Source(table, {}, ())
+    for name in names:
+        if name not in (*source.labels, *table.index.names):
+            raise DataError(unknown("column", name, table.columns))
+    columns = {name: source.option(name, "--id").array for name in names}
+    for name in columns.keys() & source.value_labels.keys():
+        columns[name] = labels_of(source.variable(name))
+    return pd.DataFrame(columns, table.index)
 
 
 def _for_python(name: str, value: Any) -> Any:

@@ -1,8 +1,6 @@
-"""What a command writes: JSON, the scores and the plot."""
+"""What a command writes: the scores and the plot."""
 
 import csv
-import json
-import math
 import os
 import re
 from collections.abc import Mapping
@@ -11,10 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from frontierfit.errors import FrontierError
+from frontierfit.errors import FrontierError, require
 from frontierfit.reports import plots
-from frontierfit.reports.coefficients import marked_coefficients, shown_derived
-from frontierfit.reports.extras import require
 from frontierfit.result import Result
 
 _SUFFIXES = {"--scores": (".csv", ".tsv", ".xlsx"), "--plot": (".png", ".pdf", ".svg")}
@@ -86,25 +82,3 @@ def _as_text(cell: Any) -> Any:
 def write_plot(result: Result, path: Path) -> None:
     figure = require("matplotlib.figure", "plot").Figure()  # without pyplot, so no window opens
     plots.overview(result.estimate, figure).savefig(path, dpi=200)
-
-
-def as_json(result: Result) -> str:
-    model = result.estimate.model
-    about = model.describe()
-    figures = ("status", "nobs", "nparams", "llf", "aic", "bic", "mean_efficiency", "vcov", "notes")
-    content = {
-        "formula": about.formula,
-        "model": about.phrase,
-        "cost": about.cost,
-        **{name: getattr(result, name) for name in figures},
-        "dropped": len(model.sample.index) - result.nobs,
-        "params": marked_coefficients(result.estimate).to_dict("index"),
-        "derived": shown_derived(result.estimate).to_dict("index"),
-    }
-    return json.dumps(_with_nulls(content), indent=2, allow_nan=False)
-
-
-def _with_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_nulls(each) for key, each in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

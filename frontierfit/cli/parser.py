@@ -1,9 +1,11 @@
 """The commands and their options. An option that is left out keeps its default in Python."""
 
 import argparse
+import re
 from typing import Any, NoReturn
 
 from frontierfit import __version__
+from frontierfit.habits import translation
 
 
 class _Parser(argparse.ArgumentParser):
@@ -11,6 +13,9 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
+        for flag in re.findall(r"--(\w+)", message) if "unrecognized" in message else ():
+            if ours := translation("option", flag):
+                message += f". --{flag} is {ours} in Python, and each option has a flag"
         self.exit(2, f"frontierfit: error: {' '.join(message.split())} (see {self.prog} --help)\n")
 
 
@@ -34,7 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     for each in (fit, system):
         each.usage = "%(prog)s FORMULA FILE [options]"
         each.add_argument("formula", metavar="FORMULA", help="as in R: 'log(y) ~ log(k) + log(l)'")
-        each.add_argument("file", metavar="FILE", help="CSV, TSV, Excel, Stata or Parquet")
+        each.add_argument("file", metavar="FILE", help="text, Excel, R, Stata, SPSS or Parquet")
         _add_model(each)
         _add_output(each)
         _add_reading(each)
@@ -78,6 +83,7 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add("--cost", action="store_true", help="a cost frontier: u raises the response")
     add("--determinants", type=_formula, metavar="NAME=FORMULA", help="as 'sigma_u=~ age'", **many)
     add("--scaling", metavar="FORMULA", help="z in u = exp(z'd) u*")
+    add("--subset", metavar="CONDITION", help="the rows to use, as 'year > 2001'")
     add("--weights", metavar="COLUMN", help="rescaled to mean 1")
     add("--fixed", type=_value, metavar="NAME=VALUE", help="parameters to hold", **many)
     add("--start", type=_value, metavar="NAME=VALUE", help="climb from this point alone", **many)
@@ -99,8 +105,13 @@ def _add_reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading, where the file is ambiguous").add_argument
     add("--sep", metavar="CHARACTER", help="between the columns; also 'tab' or 'space'")
     add("--decimal", metavar="MARK", help=". or ,")
-    add("--sheet", metavar="NAME", help="or its position, from 1")
-    add("--header-row", type=int, metavar="NUMBER", help="the row of column names, from 1")
+    add("--sheet", metavar="NAME", help="or an .RData file's data frame; or its position, from 1")
+    add(
+        "--header-row",
+        type=int,
+        metavar="NUMBER",
+        help="the row of column names, from 1; 0 for none",
+    )
     add("--encoding", metavar="NAME", help="if not UTF-8, such as cp1252")
 
 

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +15,7 @@ from frontierfit.data.values import (
     Factor,
     UnusableRows,
     Value,
+    as_factor,
     as_numbers,
     gaps,
     label,
@@ -29,16 +32,32 @@ _DATES = ("datetime64", "datetime", "date", "period")
 
 
 def as_series(column: Any) -> pd.Series:
+    """Integers with a gap become objects: as floats they would keep only 15 digits."""
     if isinstance(column, pd.Series):
         return column
     if type(column).__module__.startswith("polars"):
         # Not to_pandas, which needs pyarrow.
-        series = pd.Series(column.to_numpy())
-        kind = type(column.dtype).__name__
+        if column.dtype.is_integer() and column.null_count():
+            return pd.Series(column.to_list(), dtype=object)
+        series, kind = pd.Series(column.to_numpy()), type(column.dtype).__name__
         if kind == "Enum":
             return series.astype(pd.CategoricalDtype(list(column.dtype.categories), ordered=True))
         return series.astype("category") if kind == "Categorical" else series
-    return column.to_pandas() if hasattr(column, "to_pandas") else pd.Series(column)
+    if type(column).__module__.startswith("pyarrow"):
+        return column.to_pandas(integer_object_nulls=True)
+    if hasattr(column, "to_pandas"):
+        return column.to_pandas()
+    return pd.Series(column, dtype=object if isinstance(column, list | tuple) else None)
+
+
+def without_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """Less any column that has the name and the values of an earlier one."""
+    names = list(table.columns)
+    repeats = [
+        names.index(name) < i and table.iloc[:, i].equals(table.iloc[:, names.index(name)])
+        for i, name in enumerate(names)
+    ]
+    return table.loc[:, np.logical_not(repeats)] if any(repeats) else table
 
 
 def read_column(column: Any) -> Value:
@@ -49,7 +68,8 @@ def read_column(column: Any) -> Value:
     series = as_series(column)
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return np.array(series.to_numpy(), dtype=float)
+        numbers = np.array(series.to_numpy(), dtype=float)
+        return numbers if dtype.kind == "f" else _integers(series, numbers)
     if isinstance(dtype, pd.CategoricalDtype):
         return _categories(series.array)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
@@ -66,19 +86,36 @@ def read_column(column: Any) -> Value:
     if is_numeric_dtype(dtype) or held in _NUMBERS:
         numbers = np.full(len(series), np.nan)
         numbers[~gap] = present.to_numpy(dtype=float)
-        return numbers
+        return _integers(series, numbers) if held == "integer" else numbers
     codes, found = pd.factorize(series, sort=held in _DATES)
     return _dates(codes, found) if held in _DATES else _text(codes, found)
 
 
-def _label(entry: Any) -> str:
+def _integers(series: pd.Series, numbers: np.ndarray) -> Value:
+    """Those beyond a float's digits keep them as labels, for factor() and ave()."""
+    if not (np.abs(numbers) >= 2**53).any():
+        return numbers
+    codes, found = pd.factorize(series, sort=True)
+    return Factor(codes, tuple(map(str, found)), "labelled", np.array(found, dtype=float))
+
+
+def labelled(numbers: np.ndarray, labels: Mapping[str, str]) -> Factor:
+    """Numbers that factor() shows by their labels. Codes that share a label stay apart."""
+    factor = as_factor(numbers)
+    names = {code: labels.get(code, code) for code in (*labels, *factor.levels)}
+    counts = Counter(names.values())
+    levels = (names[c] if counts[names[c]] == 1 else f"{names[c]} ({c})" for c in factor.levels)
+    return Factor(factor.codes, tuple(levels), "labelled", parse_numbers(factor.levels))
+
+
+def entry_label(entry: Any) -> str:
     if isinstance(entry, bool | np.bool_):
         return str(entry).upper()
     return label(float(entry)) if isinstance(entry, float | np.floating) else str(entry)
 
 
 def _categories(column: pd.Categorical) -> Factor:
-    levels = tuple(_label(entry) for entry in column.categories)
+    levels = tuple(entry_label(entry) for entry in column.categories)
     codes = column.codes.astype(np.intp)
     if levels == ("FALSE", "TRUE"):
         return logical(codes == 1, codes < 0)
@@ -97,7 +134,7 @@ def _dates(codes: np.ndarray, found: pd.Index) -> Factor:
 
 
 def _text(codes: np.ndarray, found: pd.Index) -> Value:
-    labels = [(repr(float(e)) if isinstance(e, float) else _label(e)).strip() for e in found]
+    labels = [(repr(float(e)) if isinstance(e, float) else entry_label(e)).strip() for e in found]
     marked = np.array([each.lower() in GAP_MARKS for each in labels], dtype=bool)
     numbers = parse_numbers(labels)
     as_found = Factor(codes, tuple(labels), "text", numbers)
@@ -144,16 +181,26 @@ def refuse_numbers_as_text(column: Factor) -> None:
         )
 
 
-def refuse_misspelt_levels(column: Factor) -> None:
-    """A rare word that differs from a common one only in case or a full stop may be a slip."""
+def _plain(name: str) -> str:
+    """Without what a slip adds: case, spacing, a full stop, or zeros around a whole number."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name)
+        name = "".join(c for c in name if unicodedata.category(c) != "Cf")
+    whole = re.fullmatch(r"0*(\d+)(\.0*)?", name)
+    return whole[1] if whole else " ".join(name.casefold().split()).rstrip(".")
+
+
+def refuse_stray_spellings(column: Factor, as_id: bool = False) -> None:
+    """Two spellings of one name. In a term the second must be rare, since its dummy is shown."""
     counts = column.counts()
     commonest: dict[str, int] = {}
-    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        word = unicodedata.normalize("NFKC", column.levels[code]).casefold().rstrip(".")
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
+        word = _plain(column.levels[code])
         usual = commonest.setdefault(word, code)
-        if len(word) > 2 and 4 * counts[code] <= counts[usual]:
+        if usual != code and (as_id or (len(word) > 2 and 4 * counts[code] <= counts[usual])):
+            apart = "number the groups" if as_id else "wrap the column in factor()"
             raise UnusableRows(
                 f"has {column.levels[code]!r}, which is otherwise {column.levels[usual]!r},",
                 column.codes == code,
-                "Correct the spelling, or wrap the column in factor() to keep the two apart.",
+                f"Correct the spelling, or {apart} to keep the two apart.",
             )

@@ -1,183 +1,89 @@
 """Read a table from a file, as people save it."""
 
-import csv
-import io
-import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from frontierfit.data.cells import SAMPLE, find_table
-from frontierfit.errors import DataError, FrontierError, unknown
+from frontierfit.data import formats
+from frontierfit.data.cells import find_header, tidy_table
+from frontierfit.data.columns import without_repeats
+from frontierfit.data.delimited import read_delimited
+from frontierfit.data.spelling import setting
+from frontierfit.errors import DataError, FrontierError
 
-_TEXT = (".csv", ".tsv", ".tab", ".txt")
-_EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-_BINARY = {".dta": pd.read_stata, ".parquet": pd.read_parquet, ".pq": pd.read_parquet}
-_END = "end"
-_SEPARATORS = ("\t", ";", "|", ",")
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".gz")
+_SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKSPACES = (".rdata", ".rda")
+_TYPED = {".dta": formats.stata, ".sav": formats.spss, ".rds": formats.rds}
+_TYPED |= {".parquet": formats.parquet, ".pq": formats.parquet}
 
 
-def read_table(path: str | Path, **options: Any) -> pd.DataFrame:
-    """The table in a file. It takes the options of `read_with_identifiers`."""
-    return read_with_identifiers(path, (), **options)[0]
-
-
-def read_with_identifiers(
+def read(
     path: str | Path,
-    identifiers: Sequence[str],
     *,
     sep: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str = "utf-8-sig",
     header_row: int | None = None,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read CSV, TSV, Excel, Stata or Parquet, by the suffix.
+    text: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read text, a spreadsheet, Parquet, or a file of R's, Stata's or SPSS's, by its suffix.
 
-    The second frame has the columns `identifiers` as the file spells them: 1.10 is not 1.1.
-    `sheet` is a name or a position, and `header_row` a row of the file; both count from 1.
-    Rows of text and Excel files are labelled by their number in the file, for messages.
+    What is ambiguous is an error that names the option which settles it. Rows of text and
+    spreadsheets are labelled by their number in the file.
+
+    Parameters
+    ----------
+    sep, decimal, encoding
+        What separates the columns (also "tab" or "space"), "." or ",", and the text's encoding.
+    sheet
+        A sheet of a workbook or a data frame in an `.RData` file: its name, or position from 1.
+    header_row
+        The row that holds the columns' names, from 1. With 0 they are V1, V2, ...
+    text
+        Columns to keep as the file spells them, so that 1.10 is not 1.1.
     """
     path = Path(path)
-    suffix = path.suffix.lower()
-    if suffix not in (*_TEXT, *_EXCEL, *_BINARY):
+    suffix, known = path.suffix.lower(), (*_TEXT, *_SHEETS, *_TYPED, *_WORKSPACES)
+    if suffix not in known:
         raise DataError(
-            f"Cannot tell the format of {path.name} from its suffix. "
-            f"Use one of {', '.join((*_TEXT, *_EXCEL, *_BINARY))}."
+            f"Cannot tell the format of {path.name}. Use a suffix of {', '.join(known)}."
         )
-    for option, value, applies in (
-        ("--sep", sep, suffix in _TEXT),
-        ("--sheet", sheet, suffix in _EXCEL),
-        ("--decimal", decimal, suffix not in _BINARY),
-        ("--header-row", header_row, suffix not in _BINARY),
-    ):
-        if value is not None and not applies:
-            raise DataError(f"{option} does not apply to a {suffix} file.")
     if decimal not in (None, ".", ","):
-        raise DataError("--decimal must be . or ,")
+        raise DataError(f"{setting('decimal')} must be . or ,")
     try:
-        if path.is_file() and not path.stat().st_size:
+        with path.open("rb") as file:
+            opening = file.read(200)
+        if not opening:
             raise DataError(f"{path.name} is empty: it has no rows.")
-        if suffix in _BINARY:
-            table = _BINARY[suffix](path)
-            return table, _columns(table, identifiers)
-        if suffix in _EXCEL:
-            cells = _sheet_cells(path, sheet)
+        # FRONTIER 4.1 calls its text files .dta, and Stata's own open with binary counts.
+        is_text = suffix in _TEXT or (suffix == ".dta" and b"\0" not in opening)
+        for option, value, applies in (
+            ("sep", sep, is_text),
+            ("sheet", sheet, suffix in _SHEETS + _WORKSPACES),
+            ("decimal", decimal, is_text or suffix in _SHEETS),
+            ("header_row", header_row, is_text or suffix in _SHEETS),
+        ):
+            if value is not None and not applies:
+                raise DataError(f"{setting(option)} does not apply to a {suffix} file.")
+        if is_text:
+            table = read_delimited(path, sep, decimal, encoding, header_row, text)
+        elif suffix in _SHEETS:
+            cells = formats.sheet(path, sheet)
+            row, names = find_header(cells, header_row)
+            table = tidy_table(names, cells.loc[row + 1 :], decimal, None, text)
         else:
-            content = path.read_text(encoding=encoding).removeprefix("\ufeff")
-            _refuse_invisible(content)
-            sep = _separator(content, header_row) if sep is None else _given_separator(sep)
-            cells = _text_cells(content, sep)
-        table = find_table(cells, header_row, decimal, sep)
-        return table, _as_spelled(_columns(table, identifiers), cells, table.columns[0])
+            table = _TYPED[suffix](path) if suffix in _TYPED else formats.workspace(path, sheet)
     except FrontierError:
         raise
     except UnicodeError:
         raise DataError(
             f"{path.name} is not {encoding.removesuffix('-sig')} text. "
-            "Set --encoding, for example to cp1252 or utf-16."
+            f"Set {setting('encoding')}, for example to cp1252 or utf-16."
         ) from None
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
     except Exception as error:  # each format's reader has its own errors for a damaged file
-        raise DataError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
-
-
-def _columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """These columns. Parquet may hold one in the index."""
-    if any(name in table.index.names and name not in table for name in names):
-        table = table.reset_index().set_axis(table.index)
-    for name in names:
-        if name not in table:
-            raise DataError(unknown("column", name, table.columns))
-        if list(table.columns).count(name) > 1:
-            raise DataError(f"The data have several columns called {name!r}. Rename them.")
-    return table[list(dict.fromkeys(names))]
-
-
-def _as_spelled(columns: pd.DataFrame, cells: pd.DataFrame, first_name: str) -> pd.DataFrame:
-    """The cells that these columns were read from, found below their headings."""
-    above = cells.loc[: columns.index[0] - 1].fillna("").map(lambda c: " ".join(str(c).split()))
-    spelled = columns.copy()
-    for name in columns:
-        for row, place in np.argwhere(above.to_numpy() == name)[-1:]:
-            # R's write.table gives row names no heading, so the others stand one place early.
-            shift = first_name == "Unnamed: 0" and above.iloc[row, 0] != ""
-            spelled[name] = cells.loc[columns.index, place + shift]
-    return spelled
-
-
-def _refuse_invisible(content: str) -> None:
-    """A NUL or a colour code would split a category in two, unseen."""
-    if found := re.search("[\x00\x1b]", content):
-        row = content.count("\n", 0, found.start()) + 1
-        raise DataError(
-            f"Row {row} has the invisible character {found[0]!r}. Remove it, or set --encoding "
-            "if the file is utf-16."
-        )
-
-
-def _given_separator(sep: str) -> str:
-    sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(sep, sep)
-    if len(sep) != 1:
-        raise DataError("--sep must be one character, or 'tab' or 'space'.")
-    return sep
-
-
-def _rows(content: str, sep: str) -> Any:
-    if sep == " ":
-        content = re.sub(r"(?m) +$", "", content)
-    return csv.reader(io.StringIO(content), delimiter=sep, skipinitialspace=True)
-
-
-def _separator(content: str, header_row: int | None) -> str:
-    """The separator that splits most lines alike, the header among them."""
-    if declared := re.match(r'"?sep=(.)"?\n', content):  # Excel's own hint
-        return declared[1]
-    lines = content[:1_000_000].split("\n")[max(header_row or 1, 1) - 1 :][:SAMPLE]
-    agreeing = {}
-    for sep in _SEPARATORS:
-        widths = Counter(len(row) for row in _rows("\n".join(lines), sep) if len(row) > 1)
-        agreeing[sep] = max(widths.values(), default=0)
-    # On a tie a comma loses: it is also a decimal mark, and common in names.
-    best = max(agreeing, key=agreeing.__getitem__)
-    filled = [line for line in lines if line.strip()]
-    if 2 * agreeing[best] <= len(filled) and any(len(line.split()) > 1 for line in filled[-3:]):
-        raise DataError("Cannot tell what separates the columns. Set --sep, for example to space.")
-    return best
-
-
-def _text_cells(content: str, sep: str) -> pd.DataFrame:
-    """Every cell as text. None pads a short row, as a title is."""
-    reader = _rows(content + f"\n{_END}", sep)
-    rows, line = {}, 1
-    for row in reader:
-        rows[line], line = row, reader.line_num + 1
-    line, last = rows.popitem()
-    if last != [_END]:  # an open quotation mark swallows every later line
-        raise DataError(f"A quotation mark in row {line} is never closed. Correct the file.")
-    width = max(map(len, rows.values()), default=0)
-    padded = [row + [None] * (width - len(row)) for row in rows.values()]
-    return pd.DataFrame(padded, index=list(rows), dtype=object)
-
-
-def _sheet_cells(path: Path, sheet: str | int | None) -> pd.DataFrame:
-    with pd.ExcelFile(path) as book:
-        names = book.sheet_names
-        if sheet is None:
-            # A sheet of notes has one column.
-            tops = pd.read_excel(book, None, header=None, nrows=SAMPLE)
-            tables = [name for name, top in tops.items() if top.notna().any().sum() > 1]
-            if len(tables) > 1:
-                raise DataError(f"{path.name} has the sheets {', '.join(tables)}. Set --sheet.")
-            sheet = (tables or names)[0]
-        elif str(sheet) not in names:
-            if not (str(sheet).isdigit() and 1 <= int(sheet) <= len(names)):
-                raise DataError(unknown("sheet", sheet, names))
-            sheet = names[int(sheet) - 1]
-        cells = pd.read_excel(book, str(sheet), header=None, dtype=object, na_filter=False)
-    return cells.set_axis(cells.index + 1).fillna("")
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise DataError(f"Cannot read {path}: {reason}") from error
+    return without_repeats(table)

@@ -1,79 +1,176 @@
 """A panel's firms and periods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from frontierfit.data.columns import read_column
-from frontierfit.data.values import Factor, as_numbers, collation, name_rows, quote
+from frontierfit.data.groups import read_groups, renumber
+from frontierfit.data.source import Source
+from frontierfit.data.values import (
+    Factor,
+    Value,
+    as_numbers,
+    known_levels,
+    label,
+    locating,
+    name_rows,
+    quote,
+)
 from frontierfit.errors import DataError
+
+#: Periods that are a year and then a quarter, a month or a day: 20194, 2019.4, 201912, 20191231.
+_CODED = r"(19|20)\d\d(\.?[1-4]|(0[1-9]|1[0-2])([0-3]\d)?)"
+#: A hole of this many steps is ambiguous. So is one of that many beyond which few rows lie.
+_FAR, _NEAR, _FEW = 20, 5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     """For each row: the firm's code from 0 and its label; the period as a number and as given."""
 
+    names: tuple[str, str]
     firm: np.ndarray
     label: np.ndarray
     time: np.ndarray
     period: np.ndarray
+    calendar: "Calendar"
     #: The fitted sample's first and last period, which also hold for new data and resamples.
-    span: tuple[float, float]
+    span: tuple[float, float] = (np.nan, np.nan)
+
+    @classmethod
+    def read(
+        cls, source: Source, names: Any, in_use: np.ndarray, calendar: "Calendar | None"
+    ) -> "Panel":
+        """For all the source's rows, gaps included."""
+        if not isinstance(names, tuple | list) or len(names) != 2:
+            raise DataError("panel must name two columns, as in panel=('firm', 'year').")
+        firms, periods = (source.option(each, "panel") for each in names)
+        calendar = calendar or Calendar.of(periods, in_use)
+        with locating(names[1], source.index):
+            time = calendar.count(periods, names[1])
+        firm = read_groups(source, names[0], "panel", in_use)
+        label = firms.to_numpy(dtype=object if firms.hasnans else None)
+        return cls((names[0], names[1]), firm, label, time, periods.to_numpy(), calendar)
 
     def take(self, rows: np.ndarray) -> "Panel":
         """A firm that is drawn twice counts as two firms."""
-        copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
+        is_resample = (np.diff(rows) <= 0).any()
+        copy = pd.Series(rows).groupby(rows).cumcount().to_numpy() if is_resample else 0 * rows
         firm = renumber(self.firm[rows] * (copy.max(initial=0) + 1) + copy)
-        return Panel(firm, self.label[rows], self.time[rows], self.period[rows], self.span)
+        label, time, period = self.label[rows], self.time[rows], self.period[rows]
+        return replace(self, firm=firm, label=label, time=time, period=period)
+
+    def check_repeats(self, index: pd.Index) -> None:
+        if np.isinf(self.time).any():
+            raise DataError(
+                f"{self.names[1]} is infinite in {name_rows(index, np.isinf(self.time))}."
+            )
+        cells = self.firm * len(index) + pd.factorize(self.time)[0]
+        if (repeated := pd.Index(cells).duplicated()).any():
+            first = int(np.argmax(repeated))
+            raise DataError(
+                f"{self.names[0]} {self.label[first]} has {self.names[1]} {self.period[first]} "
+                f"more than once, in {name_rows(index, cells == cells[first])}. A firm has one row "
+                "for each period: remove or combine the duplicates."
+            )
+
+    def check_spacing(self, index: pd.Index) -> None:
+        """For models that use the distances between periods, and not only their order."""
+        name, order = self.names[1], np.lexsort((self.time, self.firm))
+        steps = np.diff(self.time[order])[np.diff(self.firm[order]) == 0]
+        times, first, counts = np.unique(self.time, return_index=True, return_counts=True)
+        if not len(steps):
+            return
+        shown = pd.Series(map(label, times))
+        if shown.str.fullmatch(_CODED).all() and shown.str[:4].nunique() > 1:
+            raise DataError(
+                f"{name} looks like a code for a date ({quote(shown.tolist())}), whose differences "
+                "are not lengths of time. Give dates, or count the periods 1, 2, ..."
+            )
+        holes = np.diff(times) / np.quantile(steps, 0.5, method="lower")
+        below = np.cumsum(counts)[:-1] / len(order)
+        odd = holes > np.where(
+            np.minimum(below, 1 - below) <= max(_FEW, 1.5 / len(order)), _NEAR, _FAR
+        )
+        for place in np.flatnonzero(odd)[:1]:
+            start, end = self.period[first[place : place + 2]]
+            beyond = (self.time > times[place]) == (below[place] > 0.5)
+            raise DataError(
+                f"{name} jumps from {start} to {end}, "
+                f"which is {holes[place]:,.0f} of the panel's usual steps. Correct "
+                f"{name_rows(index, beyond)}. If the distance is real, decay over it is "
+                f"scaling='~ I(max({name}) - {name})'."
+            )
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return (self.firm < 0) | np.isnan(self.time)
+
+    def rows_before(self, periods: float) -> np.ndarray:
+        """The position of the same firm's row so many periods earlier, or -1."""
+        firm = np.where(self.gaps, -1 - np.arange(len(self.firm)), self.firm)
+        own, wanted = ([firm, (self.time - shift).round(9)] for shift in (0, periods))
+        found = pd.MultiIndex.from_arrays(own).get_indexer(pd.MultiIndex.from_arrays(wanted))
+        return np.where(self.gaps, -1, found)
 
 
 @dataclass(frozen=True)
 class Calendar:
-    """Counts dates from 1 in steps of so many months, or of a day if `months` is 0."""
+    """How the fitted sample's periods became numbers, so that new data count alike.
 
-    origin: float
-    months: int
+    Dates count from 1 at `origin`, in steps of so many `months`, or of a day if that is 0. Ordered
+    `levels` count by their position.
+    """
+
+    origin: float | None = None
+    months: int = 0
+    levels: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, days: np.ndarray) -> "Calendar":
-        distinct = np.unique(days)
-        steps = np.diff(_months(distinct))
-        if not steps.all() or (np.diff(distinct) < 25).any():
-            return cls(distinct[0], 0)
-        return cls(distinct[0], next(step for step in (12, 3, 1) if not (steps % step).any()))
+    def of(cls, column: pd.Series, in_use: np.ndarray) -> "Calendar":
+        value = read_column(column)
+        times, dated = _numbers(value)
+        if times is None and isinstance(value, Factor) and value.ordered:
+            return cls(levels=value.levels)
+        if times is None or not dated or np.isnan(times[in_use]).all():
+            return cls()
+        days = np.unique(times[in_use & ~np.isnan(times)])
+        steps = np.diff(_months(days))
+        if not steps.all() or (np.diff(days) < 25).any():
+            return cls(days[0], 0)
+        return cls(days[0], next(step for step in (12, 3, 1) if not (steps % step).any()))
 
-    def count(self, days: np.ndarray) -> np.ndarray:
+    def count(self, column: pd.Series, name: str) -> np.ndarray:
+        value = read_column(column)
+        if self.levels:
+            return known_levels(value, self.levels).spread(np.arange(len(self.levels)) + 1, np.nan)
+        times, dated = _numbers(value)
+        if times is None:
+            assert isinstance(value, Factor)
+            words = [each for each in value.levels if not each.isdigit()]
+            raise DataError(
+                f"The period {name} has the text {quote(words)}. Give numbers, dates such as "
+                "2020-03-31, or an ordered categorical."
+            )
+        if dated != (self.origin is not None) and not np.isnan(times).all():
+            raise DataError("The periods must be dates if, and only if, the fitted ones were.")
+        if self.origin is None:
+            return times
         if not self.months:
-            return days - self.origin + 1
-        return (_months(days) - _months(np.array([self.origin]))) / self.months + 1
+            return times - self.origin + 1
+        return (_months(times) - _months(np.array([self.origin]))) / self.months + 1
 
 
 def _months(days: np.ndarray) -> np.ndarray:
-    return np.floor(days).astype(np.int64).astype("M8[D]").astype("M8[M]").astype(np.int64)
+    whole = np.floor(np.nan_to_num(days)).astype(np.int64).astype("M8[D]")
+    return whole.astype("M8[M]").astype(np.int64) + 0 * days
 
 
-def renumber(codes: np.ndarray) -> np.ndarray:
-    return pd.factorize(codes, sort=True)[0]
-
-
-def group_codes(column: pd.Series) -> np.ndarray:
-    """Codes in the sorted order of the labels, with -1 for a gap.
-
-    Labels are not read as numbers: long identifiers differ beyond a float's digits.
-    """
-    codes, found = pd.factorize(column)
-    labels = np.asarray(found)
-    if labels.dtype.kind in "biufMm":
-        return np.append(renumber(labels), -1)[codes]
-    names = [str(each).strip() for each in labels]
-    ordered = sorted({name for name in names if name}, key=collation)
-    return Factor(codes, tuple(names)).with_levels(ordered).codes
-
-
-def read_periods(column: pd.Series, name: str) -> tuple[np.ndarray, bool]:
-    """The periods as numbers, and whether those are days since 1970."""
-    value = read_column(column)
+def _numbers(value: Value) -> tuple[np.ndarray | None, bool]:
+    """The periods as numbers if they are any, and whether those are days since 1970."""
     if not isinstance(value, Factor):
         return value, False
     if value.numbers is not None and not np.isnan(value.numbers).any():
@@ -84,25 +181,6 @@ def read_periods(column: pd.Series, name: str) -> tuple[np.ndarray, bool]:
     elif levels.str.fullmatch(r"\d{4}[Mm]\d\d?").all():
         levels = levels.str.replace("[Mm]", "-", regex=True)
     dates = pd.to_datetime(levels, format="ISO8601", errors="coerce", utc=True)
-    if dates.notna().all():
-        return value.spread(as_numbers(read_column(dates)), np.nan), True
-    if value.ordered:
-        return value.spread(np.arange(len(value.levels)) + 1.0, np.nan), False
-    raise DataError(
-        f"The period {name} has the text {quote(levels[dates.isna()].tolist())}. Give numbers, "
-        "dates such as 2020-03-31, or an ordered categorical."
-    )
-
-
-def check_periods(panel: Panel, names: tuple[str, str], firms: pd.Series, index: pd.Index) -> None:
-    if np.isinf(panel.time).any():
-        raise DataError(f"{names[1]} is infinite in {name_rows(index, np.isinf(panel.time))}.")
-    cells = panel.firm * len(index) + pd.factorize(panel.time)[0]
-    repeated = pd.Index(cells).duplicated()
-    if repeated.any():
-        first = int(np.argmax(repeated))
-        raise DataError(
-            f"{names[0]} {firms.iloc[first]} has {names[1]} {panel.period[first]} more than once, "
-            f"in {name_rows(index, cells == cells[first])}. A firm has one row for each period: "
-            "remove or combine the duplicates."
-        )
+    if dates.isna().any():
+        return None, False
+    return value.spread(as_numbers(read_column(dates)), np.nan), True

@@ -2,20 +2,23 @@
 
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
+from os import PathLike
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.data.columns import as_series, read_column
+from frontierfit.data.columns import as_series, labelled, read_column, without_repeats
 from frontierfit.data.values import Factor, Value, logical, text
 from frontierfit.errors import DataError, FormulaError, FrontierError, unknown
 
 _CONSTANTS = {"pi": np.pi, "Inf": np.inf, "NaN": np.nan, "T": True, "F": False}
 _MODULES = {"np": np, "numpy": np}
+#: The key in a frame's `attrs` of {column: {code as text: label}}.
+VALUE_LABELS = "value_labels"
 
 
 def caller_scope(depth: int) -> Mapping[str, Any]:
@@ -40,7 +43,11 @@ def _column_labels(data: Any) -> list[Any]:
         return list(data.column_names if hasattr(data, "column_names") else data.columns)
     raise DataError(
         f"data must be a data frame or a dict of arrays, not a {type(data).__name__}."
-        + (" Read the file first, with pandas." if isinstance(data, str) else "")
+        + (
+            " Read the file first, with frontierfit.read."
+            if isinstance(data, str | PathLike)
+            else ""
+        )
     )
 
 
@@ -63,6 +70,9 @@ class Source:
         self.data = data
         self.scope = scope
         self.labels = column_names(data)
+        self.value_labels = (
+            data.attrs.get(VALUE_LABELS, {}) if isinstance(data, pd.DataFrame) else {}
+        )
         self.index = self._index(names) if index is None else index
 
     def _index(self, names: Iterable[str]) -> pd.Index:
@@ -84,7 +94,9 @@ class Source:
         if name in self.labels:
             column = self.data[self.labels[name]]
             if isinstance(column, pd.DataFrame) and isinstance(self.data, pd.DataFrame):
-                raise DataError(f"The data have several columns called {name!r}. Rename them.")
+                if without_repeats(column).shape[1] > 1:
+                    raise DataError(f"The data have several columns called {name!r}. Rename them.")
+                return column.iloc[:, 0]
             return column
         if isinstance(self.data, pd.DataFrame) and name in self.data.index.names:
             return self.data.index.get_level_values(name)
@@ -92,16 +104,17 @@ class Source:
 
     def in_scope(self, name: str) -> Any:
         """What a name such as `x`, `farms$x` or `np.log` refers to, or None."""
-        if name in self.scope:
-            return self.scope[name]
-        owner, dollar, member = name.partition("$")
+        (owner, dollar, member), (first, *attributes) = name.partition("$"), name.split(".")
         try:
-            if dollar:
-                return self.scope[owner][member]
-            first, *attributes = name.split(".")
-            return reduce(getattr, attributes, self.scope.get(first, _MODULES.get(first)))
+            if name in self.scope:
+                found = self.scope[name]
+            elif dollar:
+                found = self.scope[owner][member]
+            else:
+                found = reduce(getattr, attributes, self.scope.get(first, _MODULES.get(first)))
         except (LookupError, AttributeError, TypeError):
             return None
+        return found
 
     def _find(self, name: str) -> Any:
         found = self._in_data(name)
@@ -145,7 +158,10 @@ class Source:
                 return logical(np.array([found]))
             if isinstance(found, str):
                 return text([found])
-            return read_column(found if _is_vector(found) else [np.asarray(found).item()])
+            value = read_column(found if _is_vector(found) else [np.asarray(found).item()])
+            if name in self.value_labels and isinstance(value, np.ndarray):
+                return labelled(value, self.value_labels[name])
+            return value
         except FrontierError:
             raise
         except (TypeError, ValueError, OverflowError) as error:
@@ -159,9 +175,3 @@ class Source:
                 f"{option} must name a column, or hold a value for each of {len(self.index)} rows."
             )
         return as_series(found)
-
-    def function(self, name: str, built_in: Iterable[str]) -> Callable[..., Any]:
-        found = self.in_scope(name)
-        if not callable(found):
-            raise FormulaError(unknown("function", name, built_in))
-        return found

@@ -4,7 +4,8 @@ A constant has length one, as in R.
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Literal
@@ -21,7 +22,8 @@ class Factor:
 
     codes: np.ndarray
     levels: tuple[str, ...]
-    kind: Literal["factor", "logical", "text", "date"] = "factor"
+    #: Dates and labelled numbers are their `numbers`, until factor() asks for their levels.
+    kind: Literal["factor", "logical", "text", "date", "labelled"] = "factor"
     numbers: np.ndarray | None = None  # what each level is in arithmetic, NaN if nothing
     ordered: bool = False
     contrasts: Any = None  # formulaic's; dummies against the first level if None
@@ -56,15 +58,18 @@ Value = np.ndarray | Factor
 
 
 class UnusableRows(DataError):
-    """Rows with a value that cannot be used. `located` adds the expression and row labels."""
+    """A problem, a mask of the rows that have it, and its remedy. `locating` words them."""
 
-    def __init__(self, problem: str, rows: np.ndarray, remedy: str) -> None:
-        super().__init__(problem, rows, remedy)
 
-    def located(self, what: str, index: pd.Index) -> DataError:
-        problem, rows, remedy = self.args
+@contextmanager
+def locating(what: str, index: pd.Index) -> Iterator[None]:
+    """Add the expression and the rows' labels to an `UnusableRows`."""
+    try:
+        yield
+    except UnusableRows as error:
+        problem, rows, remedy = error.args
         place = f" in {name_rows(index, rows)}" if len(rows) == len(index) else ""
-        return DataError(f"{what} {problem}{place}. {remedy}")
+        raise DataError(f"{what} {problem}{place}. {remedy}") from None
 
 
 def name_rows(index: pd.Index, rows: np.ndarray) -> str:
@@ -106,7 +111,7 @@ def is_kind(value: Value, *kinds: str) -> bool:
 
 
 def collation(label: str) -> tuple[str, str]:
-    """R's order in an English locale: a, A, b, B, with accents ignored at first."""
+    """Alphabetical: a, A, b, B, with accents ignored at first."""
     if label.isascii():
         return label.lower(), label.swapcase()
     plain = unicodedata.normalize("NFD", label.casefold())
@@ -162,6 +167,10 @@ def as_numbers(value: Value) -> np.ndarray:
             "Correct the values, or use factor() if they are categories.",
         )
     return numbers
+
+
+def unlabelled(value: Value) -> Value:
+    return as_numbers(value) if is_kind(value, "labelled") else value
 
 
 def as_scalar(value: Value) -> float:

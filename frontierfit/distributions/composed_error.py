@@ -11,7 +11,12 @@ from frontierfit.distributions.convolution import Integrand, batches, convolve, 
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.moments import joint_moments, scaled_moments, third_moment_parts
-from frontierfit.distributions.posterior import interval_levels, score_frame, summarise
+from frontierfit.distributions.posterior import (
+    blank_summary,
+    interval_levels,
+    score_frame,
+    summarise,
+)
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.families import Copula, Inefficiency, Noise, family
 from frontierfit.families.closed_form import Rows
@@ -155,7 +160,7 @@ class ComposedError:
         """Scores given each e, with the columns of `Result.efficiency`."""
         index, levels = e.index if isinstance(e, pd.Series) else None, interval_levels(level)
         e = np.ravel(np.asarray(e, dtype=float))
-        empty = np.full((len(e), 5), np.nan)
+        empty = blank_summary(len(e), levels)
         summary = self._where_finite(
             lambda rows: summarise(self.distribution, rows, levels, mode=True), e, empty
         )

@@ -1,8 +1,11 @@
 """The distribution of u given the residuals, and the efficiency scores that summarise it."""
 
+from collections.abc import Sized
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import special
 
 from frontierfit.distributions.convolution import Integrand, batches, through_table
 from frontierfit.distributions.joint import ErrorDistribution
@@ -16,7 +19,12 @@ from frontierfit.parameters import Array
 
 #: The normal score of u below which the mode is taken to be at 0.
 _AT_ZERO = -5.2
-MEAN, TE, MODE, QUANTILES = 0, 1, 2, slice(3, None)
+#: The columns of a summary. `LOG_RECIPROCAL` is the log of the mean of exp(u).
+MEAN, TE, LOG_RECIPROCAL, MODE, QUANTILES = 0, 1, 2, 3, slice(4, None)
+
+
+def blank_summary(rows: int, levels: Sized) -> Array:
+    return np.full((rows, QUANTILES.start + len(levels)), np.nan)
 
 
 def summarise(
@@ -26,14 +34,17 @@ def summarise(
     mode: bool = False,
     precision: Precision | None = None,
 ) -> Array:
-    """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
+    """For each row: the means of u and exp(-u), the log mean of exp(u), u's mode and quantiles.
+
+    `mode` asks for the third and the fourth, which only a table of scores needs.
+    """
     levels, form = np.asarray(levels, dtype=float), distribution.closed_form(rows.first_rows)
     if form and (known := form.posterior(rows, distribution.sign, levels)) is not None:
         return known
     precision = precision or (EXACT if rows.differ_only_in_e else SHARP)
-    columns = [MEAN, TE, MODE] if mode else [MEAN, TE]
+    columns = [MEAN, TE, LOG_RECIPROCAL, MODE] if mode else [MEAN, TE]
     if distribution.structure.proper:
-        columns += range(3, 3 + len(levels))
+        columns += range(QUANTILES.start, QUANTILES.start + len(levels))
     # Tables are checked in absolute terms, so u is counted in its typical scale.
     unit = np.mean(rows.values["sigma_v"])
 
@@ -44,8 +55,10 @@ def summarise(
             scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
             u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))
             parts = [(shares * each).sum(axis=1, keepdims=True) for each in (u / unit, np.exp(-u))]
+            if mode:
+                parts.append(special.logsumexp(u, axis=1, b=shares, keepdims=True) / unit)
             points = [_mode(distribution, rows, batch)] if mode else []
-            if len(columns) > 2 + mode:
+            if len(columns) > 2 + 2 * mode:
                 a = quantiles(batch, levels)
                 points.append(
                     distribution.inefficiency.quick_quantile(a, *integrand.shapes.values())
@@ -54,7 +67,7 @@ def summarise(
             found[integrand.positions] = np.hstack(parts)
         return found
 
-    result = np.full((rows.count, 3 + len(levels)), np.nan)
+    result = blank_summary(rows.count, levels)
     found = through_table(integrated, rows, precision, checked=len(columns), slack=30)
     result[:, columns] = found * np.where(np.equal(columns, TE), 1, unit)
     return result
@@ -103,11 +116,14 @@ def score_frame(summary: Array, index: pd.Index | None = None, logs: float = 1.0
 
     One unit of the response is `logs` natural logs, and the columns of u are in that unit.
     """
-    u, mode, low, high = np.maximum(summary[:, [MEAN, MODE, 3, 4]], 0).T
+    u, mode, low, high = np.maximum(summary[:, [MEAN, MODE, -2, -1]], 0).T
 
     def score(value: Array) -> Array:
         return np.clip(value, np.finfo(float).tiny, 1)
 
     columns = {"te": score(summary[:, TE]), "te_lower": score(np.exp(-high))}
     columns |= {"te_upper": score(np.exp(-low)), "u": u / logs, "u_mode": mode / logs}
-    return pd.DataFrame(columns | {"te_jlms": score(np.exp(-u))}, index=index)
+    reciprocal = np.exp(np.maximum(summary[:, LOG_RECIPROCAL], 0))
+    return pd.DataFrame(
+        columns | {"te_jlms": score(np.exp(-u)), "te_reciprocal": reciprocal}, index
+    )

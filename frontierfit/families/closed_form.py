@@ -92,5 +92,5 @@ class ClosedForm:
         raise NotImplementedError
 
     def posterior(self, rows: Rows, sign: int, levels: Array) -> Array | None:
-        """For each row: the mean of u, the mean of exp(-u), the mode of u, and its quantiles."""
+        """For each row: E u, E exp(-u), log E exp(u), the mode of u, and its quantiles."""
         return None

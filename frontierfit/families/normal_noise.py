@@ -149,7 +149,9 @@ class _Posterior:
         log_te = (
             log_mass(location - scale) - rows.repeat(self.log_mass) + fall * (fall / 2 - location)
         )
+        rise = np.maximum(location + scale, 0) ** 2 - np.maximum(location, 0) ** 2
+        log_reciprocal = log_mass(location + scale) - rows.repeat(self.log_mass) + rise / 2
         p = Probability.from_tails(np.asarray(levels)[None, :])
         quantiles = scale[:, None] * TruncatedNormal().quantile(p, location[:, None])
         mode = scale * np.maximum(location, 0)
-        return np.column_stack([scale * mean, np.exp(log_te), mode, quantiles])
+        return np.column_stack([scale * mean, np.exp(log_te), log_reciprocal, mode, quantiles])

@@ -1,19 +1,22 @@
 """The arrays of a model, and the means to make them again from other data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.data.panel import Calendar, Panel, check_periods, renumber
+from frontierfit.data.groups import read_groups, renumber
+from frontierfit.data.panel import Panel
 from frontierfit.data.source import Source, column_names
-from frontierfit.data.values import Value
+from frontierfit.data.values import Factor, Value
 from frontierfit.errors import DataError
 from frontierfit.formula.evaluation import Evaluator, Memory
-from frontierfit.formula.layout import Atoms, Layout
+from frontierfit.formula.functions import SHIFTS
+from frontierfit.formula.layout import model_matrix
 from frontierfit.formula.matrix import Matrix
-from frontierfit.formula.sample import Levels, Options, atom_values, complete_rows, read_options
+from frontierfit.formula.sample import Levels, atom_values, chosen_rows, complete_rows, read_weights
 from frontierfit.formula.slopes import Slopes, is_logged, slope_name
 from frontierfit.formula.specification import (
     FRONTIER,
@@ -28,12 +31,11 @@ from frontierfit.formula.syntax import Node
 
 @dataclass(frozen=True, eq=False)
 class Equation:
-    """An endogenous regressor. `excluded` are the columns that the frontier does not span."""
+    """An endogenous regressor."""
 
     name: str
     response: np.ndarray
     regressors: Matrix
-    excluded: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +43,9 @@ class Recipe:
     """All that the fitted sample settled, so that other data are treated alike."""
 
     parts: Parts
-    layouts: dict[str, Layout]
-    levels: Levels
     memory: Memory
-    calendar: Calendar | None
-    excluded: dict[str, tuple[int, ...]] = field(default_factory=dict)
-    span: tuple[float, float] | None = None
+    levels: Levels | None = None
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ class Design:
     response_name: str
     frontier: Matrix
     determinants: dict[str, Matrix]
-    scaling: Matrix | None
+    scaling: Matrix | None  # its intercept stands for the scale of u, and has no coefficient
     prices: np.ndarray | None
     equations: tuple[Equation, ...]
     panel: Panel | None
@@ -67,7 +66,10 @@ class Design:
     index: pd.Index
     kept: np.ndarray
     recipe: Recipe = field(repr=False)
-    variables: dict[str, Value] = field(repr=False)  # for all the input's rows
+    #: For all the input's rows: the variables by name, and the lags and leads.
+    variables: dict[str, Value] = field(repr=False)
+    shifted: dict[Node, Value] = field(repr=False)
+    outside: int  # the number of rows that `subset` leaves out
 
     def align(self, values: Any) -> np.ndarray:
         """One row for each of the input's, with NaN where a row was dropped."""
@@ -82,19 +84,16 @@ class Design:
         """
         if data is None:
             raise DataError("New data must be a data frame or a dict of arrays.")
-        recipe = replace(self.recipe, span=self.panel.span if self.panel else None)
-        specification = replace(self.specification, weights=None, cluster=None)
+        recipe = replace(self.recipe, memory=self.recipe.memory.copy())
+        specification = replace(self.specification, weights=None, cluster=None, subset=None)
         if frontier_only:
             kept_determinants = {also: specification.determinants[also]} if also else {}
             roles = [FRONTIER, *map(determinants_role, kept_determinants)]
             recipe = replace(recipe, parts=Parts(None, {k: recipe.parts.sides[k] for k in roles}))
             specification = Specification(specification.formula, kept_determinants)
         source = Source(data, {}, (n for n in recipe.parts.names() if n in self.variables))
-        evaluate = Evaluator(source, recipe.memory.copy())
-        options = read_options(specification, source)
-        kept = np.flatnonzero(complete_rows(recipe.parts, evaluate, options))
-        atoms = atom_values(recipe.parts, evaluate, kept, recipe.levels)
-        return assemble(specification, recipe, evaluate, atoms, options, kept)
+        source.value_labels = recipe.value_labels
+        return assemble(specification, recipe, source, self.panel)
 
     def take(self, rows: Any) -> "Design":
         """A resample, by positions among the kept rows. A firm drawn twice is two firms."""
@@ -136,7 +135,10 @@ class Design:
     def has_factor(self, source: str) -> bool:
         """Whether these determinants include a factor."""
         atoms = self.recipe.parts.sides[determinants_role(source)].atoms
-        return any(self.recipe.levels[atom] is not None for atom in atoms)
+        return any(map(self.is_factor, atoms))
+
+    def is_factor(self, atom: Node) -> bool:
+        return bool(self.recipe.levels and self.recipe.levels[atom])
 
     def natural_logs(self, node: Node | None = None) -> float:
         """One unit of an expression, by default the response, in natural logs: ln 10 for log10."""
@@ -150,6 +152,7 @@ class Design:
     def slopes(self) -> Slopes:
         source = Source(self.variables, {}, (), self.index)
         evaluate = Evaluator(source, self.recipe.memory)
+        evaluate.values |= self.shifted
         atoms = atom_values(self.recipe.parts, evaluate, self.kept, self.recipe.levels)
         return Slopes(evaluate, atoms, self.kept)
 
@@ -159,15 +162,15 @@ class Design:
         The slope is in the variable's log if it appears under one. Otherwise the variable is
         taken to be a log already.
         """
-        slopes, layouts = self.slopes(), [self.recipe.layouts[FRONTIER]]
-        variables = slopes.paths(layouts)
+        slopes, sides = self.slopes(), [self.recipe.parts.sides[FRONTIER]]
+        variables = slopes.paths(sides[0].atoms)
         response = self.recipe.parts.response
-        left = slopes.paths_of([response] if response else [])
+        left = slopes.paths([response] if response else [])
         # A response that is divided by an input stands for its other variable.
         normalised = not left.keys() <= variables.keys()
         found = {}
         for variable, paths in variables.items():
-            slope = found[slope_name(paths)] = slopes.in_variable(paths, layouts)[0]
+            slope = found[slope_name(paths)] = slopes.in_variable(paths, sides)[0]
             if normalised and variable in left:
                 slope[:, -1] -= slopes.of_atom(left[variable], is_logged(paths))
         return found
@@ -176,8 +179,12 @@ class Design:
     def inputs(self) -> tuple[str, ...]:
         """The keys of `frontier_slopes` that count towards returns to scale."""
         slopes = self.slopes()
-        found = slopes.paths([self.recipe.layouts[FRONTIER]])
-        logged = tuple(slope_name(paths) for paths in found.values() if is_logged(paths))
+        found = slopes.paths(self.recipe.parts.sides[FRONTIER].atoms)
+        logged = tuple(
+            slope_name(paths)
+            for variable, paths in found.items()
+            if is_logged(paths) or any(each.is_log for each in variable.walk())
+        )
         return logged or tuple(
             variable.text
             for variable in found
@@ -188,19 +195,21 @@ class Design:
         """For each determinant, its slopes by the parameter (or "scaling") that it enters."""
         roles = {name: determinants_role(name) for name in self.determinants}
         roles |= {"scaling": SCALING} if self.scaling else {}
-        layouts = {name: self.recipe.layouts[role] for name, role in roles.items()}
+        sides = {name: self.recipe.parts.sides[role] for name, role in roles.items()}
         slopes = self.slopes()
         found: dict[str, dict[str, np.ndarray]] = {}
-        for paths in slopes.paths(layouts.values()).values():
+        for paths in slopes.paths(
+            atom for terms in sides.values() for atom in terms.atoms
+        ).values():
             entered = {
-                name: layout
-                for name, layout in layouts.items()
-                if any(path[0] in layout.terms.atoms for path in paths)
+                name: terms
+                for name, terms in sides.items()
+                if any(path[0] in terms.atoms for path in paths)
             }
             each = slopes.in_variable(paths, list(entered.values()))
             found[slope_name(paths)] = dict(zip(entered, each, strict=True))
-        for name, layout in layouts.items():
-            for dummy, slope in slopes.in_dummies(layout).items():
+        for name, terms in sides.items():
+            for dummy, slope in slopes.in_dummies(terms).items():
                 found.setdefault(dummy, {})[name] = slope
         return found
 
@@ -211,27 +220,33 @@ def _mean_one(weights: np.ndarray) -> np.ndarray:
 
 
 def assemble(
-    specification: Specification,
-    recipe: Recipe,
-    evaluate: Evaluator,
-    atoms: Atoms,
-    options: Options,
-    kept: np.ndarray,
+    specification: Specification, recipe: Recipe, source: Source, fitted: Panel | None = None
 ) -> Design:
-    parts, index = recipe.parts, evaluate.source.index
-    matrices = {role: recipe.layouts[role].fill(atoms, len(kept)) for role in parts.sides}
-    columns = {name: column[kept] for name, column in options.columns.items()}
+    """The design of the fitted sample or, if the recipe already has its levels, of new data."""
+    parts, index, chosen = recipe.parts, source.index, chosen_rows(specification, source)
+    evaluate, gaps = Evaluator(source, recipe.memory, chosen), {"subset": ~chosen}
+    panel = weights = cluster = None
+    if specification.panel is not None:
+        panel = Panel.read(source, specification.panel, chosen, fitted.calendar if fitted else None)
+        gaps["The panel's firm or period"] = panel.gaps
+    if specification.weights is not None:
+        weights = read_weights(specification.weights, source, chosen)
+        gaps["weights"] = ~(weights > 0)
+    if specification.cluster is not None:
+        cluster = read_groups(source, specification.cluster, "cluster", chosen)
+        gaps["cluster"] = cluster < 0
+    kept = complete_rows(parts, evaluate, gaps, needed=recipe.levels is None)
+    atoms = atom_values(parts, evaluate, kept, recipe.levels)
+    if recipe.levels is None:
+        levels = {atom: v.levels if isinstance(v, Factor) else None for atom, v in atoms.items()}
+        labels = {k: v for k, v in source.value_labels.items() if k in evaluate.variables}
+        recipe = replace(recipe, levels=levels, value_labels=labels)
+    if panel is not None:
+        panel = panel.take(kept)
+        panel = replace(panel, span=fitted.span if fitted else (panel.time.min(), panel.time.max()))
+        panel.check_repeats(index[kept])
+    matrices = {role: model_matrix(t, atoms, len(kept), role) for role, t in parts.sides.items()}
     numbers = {node: np.asarray(atoms[node]) for node in parts.single_columns()}
-    panel = None
-    if options.firms is not None and options.periods is not None:
-        if options.dated != (recipe.calendar is not None):
-            raise DataError("The periods must be dates if, and only if, the fitted ones were.")
-        time = recipe.calendar.count(columns["time"]) if recipe.calendar else columns["time"]
-        span = recipe.span or (time.min(), time.max())
-        label, period = options.firms.to_numpy()[kept], options.periods.to_numpy()[kept]
-        panel = Panel(renumber(columns["firm"]), label, time, period, span)
-        assert specification.panel is not None
-        check_periods(panel, specification.panel, options.firms.iloc[kept], index[kept])
     return Design(
         specification=specification,
         response=numbers[parts.response] if parts.response else np.full(len(kept), np.nan),
@@ -243,19 +258,16 @@ def assemble(
         scaling=matrices.get(SCALING),
         prices=np.column_stack([numbers[each] for each in parts.prices]) if parts.prices else None,
         equations=tuple(
-            Equation(
-                left.text,
-                numbers[left],
-                matrices[equation_role(left)],
-                recipe.excluded.get(left.text, ()),
-            )
+            Equation(left.text, numbers[left], matrices[equation_role(left)])
             for left in parts.endogenous
         ),
         panel=panel,
-        weights=_mean_one(columns["weights"]) if "weights" in columns else None,
-        cluster=renumber(columns["cluster"]) if "cluster" in columns else None,
+        weights=None if weights is None else _mean_one(weights[kept]),
+        cluster=None if cluster is None else renumber(cluster[kept]),
         index=index,
         kept=kept,
         recipe=recipe,
         variables=evaluate.variables,
+        shifted={node: value for node, value in evaluate.values.items() if node.calls(*SHIFTS)},
+        outside=int(np.count_nonzero(~chosen)),
     )

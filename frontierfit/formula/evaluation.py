@@ -3,37 +3,40 @@
 import inspect
 import keyword
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from frontierfit.data.columns import read_column
+from frontierfit.data.panel import Calendar, Panel
 from frontierfit.data.source import Source
 from frontierfit.data.values import (
     FALSE,
     TRUE,
-    UnusableRows,
     Value,
     as_numbers,
     gaps,
     labels_of,
+    locating,
     logical,
     name_rows,
     not_finite,
     text,
+    unlabelled,
 )
-from frontierfit.errors import DataError, FormulaError, FrontierError
-from frontierfit.formula.factors import CONTRASTS, FACTOR_FUNCTIONS
-from frontierfit.formula.functions import FUNCTIONS, SUMMARIES, State
+from frontierfit.errors import DataError, FormulaError, FrontierError, unknown
+from frontierfit.formula.factors import CONTRASTS, FACTOR_FUNCTIONS, coding
+from frontierfit.formula.functions import FUNCTIONS, SHIFTS, SPLINES, SUMMARIES, State, spline
 from frontierfit.formula.operators import OPERATORS
 from frontierfit.formula.syntax import Node
 
 _BUILT_IN = OPERATORS | FUNCTIONS | FACTOR_FUNCTIONS
 # NumPy's where takes a gap for True.
 _BUILT_IN |= {"np.where": OPERATORS["ifelse"], "standardize": FUNCTIONS["scale"]}
+_POOLING = ("scale", "center", "poly", "ave", *SHIFTS, *SPLINES)
 _CONSTANTS = {"TRUE": TRUE, "FALSE": FALSE, "NA": logical(np.array([False]), True)}
 _METHODS = {"mean": "mean", "median": "median", "std": "sd", "min": "min", "max": "max"}
 
@@ -42,13 +45,16 @@ _METHODS = {"mean": "mean", "median": "median", "std": "sd", "min": "min", "max"
 class Memory:
     """What the sample and the caller's scope contributed, apart from the rows themselves."""
 
+    panel: tuple[str, str] | None = None
+    calendar: Calendar | None = None  # for lags
     constants: dict[Node, Value] = field(default_factory=dict)
     states: dict[Node, State] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
     def copy(self) -> "Memory":
         """New data must leave no trace in the fitted model."""
-        return Memory(dict(self.constants), dict(self.states), dict(self.functions))
+        names = "constants", "states", "functions"
+        return replace(self, **{name: getattr(self, name).copy() for name in names})
 
 
 class Fault(NamedTuple):
@@ -66,9 +72,10 @@ def _takes_state(name: str) -> bool:
 class Evaluator:
     """Evaluates each expression once, on all the input's rows, as R does before it drops any."""
 
-    def __init__(self, source: Source, memory: Memory) -> None:
+    def __init__(self, source: Source, memory: Memory, chosen: np.ndarray | bool = True) -> None:
         self.source = source
         self.memory = memory
+        self.chosen = chosen
         self.variables: dict[str, Value] = {}
         self.values: dict[Node, Value] = {}
         self.faults: dict[Node, list[Fault]] = {}
@@ -78,10 +85,8 @@ class Evaluator:
             return self.memory.constants[node]
         if node not in self.values:
             try:
-                with np.errstate(all="ignore"):
+                with np.errstate(all="ignore"), locating(node.text, self.source.index):
                     self.values[node] = self.compute(node)
-            except UnusableRows as error:
-                raise error.located(node.text, self.source.index) from None
             except (FrontierError, MemoryError, RecursionError):
                 raise
             except Exception as error:  # a function of the user's may raise anything
@@ -105,7 +110,13 @@ class Evaluator:
                 "call", _METHODS[method], node.text, (Node("name", owner, owner),), (None,)
             )
             return self.memory.constants.setdefault(node, self(summary))
-        value = self.built_in(node) if node.head in _BUILT_IN else self.foreign(node)
+        if node.head in SUMMARIES or node.head in _POOLING:
+            # One invalid value would spoil other rows, and hide where it came from.
+            for argument in node.arguments:
+                self(argument)
+                self.refuse_faults(argument, self.chosen)
+        is_built_in = node.head in _BUILT_IN and not (node.head in SHIFTS and self.is_users(node))
+        value = self.built_in(node) if is_built_in else self.foreign(node)
         self.trace_faults(node, value)
         return value
 
@@ -135,10 +146,8 @@ class Evaluator:
             for name, value in named.items()
         }
         function = _BUILT_IN[node.head]
-        if node.head in SUMMARIES or node.head in ("scale", "center", "poly", "ave"):
-            # One invalid value would spoil every row, and hide where it came from.
-            for argument in node.arguments:
-                self.refuse_faults(argument)
+        if node.head in SHIFTS:
+            return function(*positional, **named, panel=self.panel)
         if node.head in SUMMARIES:
             summary = np.atleast_1d(np.asarray(function(*positional, **named), dtype=float))
             return self.memory.constants.setdefault(node, summary)
@@ -152,19 +161,38 @@ class Evaluator:
         is_column = node.kind == "name" and self.source.is_per_row(node.head)
         if name not in CONTRASTS or node.kind == "string" or is_column:
             return self(node)
-        if name == "treatment" and len(node.arguments) == 1:
-            return self(node.arguments[0])
-        if node.arguments:
-            raise TypeError(f"{node.head} takes no options here")
-        return CONTRASTS[name]()
+        positional, named = self.arguments(node, self)
+        return coding(node.head, *positional, **named)
+
+    @cached_property
+    def panel(self) -> Panel:
+        if self.memory.panel is None:
+            raise TypeError("it needs panel=(firm, period). time_effect='transient' pools the rows")
+        index = self.source.index
+        panel = Panel.read(
+            self.source, self.memory.panel, np.ones(len(index), bool), self.memory.calendar
+        )
+        rows = np.flatnonzero(~panel.gaps)
+        panel.take(rows).check_repeats(index[rows])
+        if self.memory.calendar is None:
+            panel.take(rows).check_spacing(index[rows])
+        self.memory.calendar = panel.calendar
+        return panel
+
+    def is_users(self, node: Node) -> bool:
+        return node.head in self.memory.functions or callable(self.source.in_scope(node.head))
 
     def foreign(self, node: Node) -> Value:
-        """Call a function of NumPy's or of the user's, on Series and scalars."""
-        if node.head not in self.memory.functions:
-            known = (name for name in _BUILT_IN if name[0].isalpha())
-            self.memory.functions[node.head] = self.source.function(node.head, known)
+        """Call a function of NumPy's, formulaic's or the user's, on Series and scalars."""
+        if self.is_users(node):
+            function = self.memory.functions.setdefault(node.head, self.source.in_scope(node.head))
+        elif node.head in SPLINES:
+            function = partial(spline, SPLINES[node.head], self.memory.states.setdefault(node, {}))
+        else:
+            known = sorted(name for name in (*_BUILT_IN, *SPLINES, "translog") if name[0].isalpha())
+            raise FormulaError(unknown("function", node.head, known))
         positional, named = self.arguments(node, self.for_python)
-        result = self.memory.functions[node.head](*positional, **named)
+        result = function(*positional, **named)
         if result is None:
             raise TypeError("it returned nothing")
         if np.ndim(result) > 0:
@@ -173,7 +201,7 @@ class Evaluator:
         return self.memory.constants.setdefault(node, value)
 
     def for_python(self, node: Node) -> Any:
-        value = self(node)
+        value = unlabelled(self(node))
         if isinstance(value, np.ndarray):
             array = value.copy()
         elif value.kind == "logical":
@@ -200,7 +228,9 @@ class Evaluator:
             is_users = node.head not in _BUILT_IN and not node.head.startswith(("np.", "numpy."))
             fresh = bad
             # These give a gap on purpose, and so may a function of the user's.
-            if node.calls("ifelse", "np.where", "cut") or (is_users and not node.is_log):
+            if node.calls("ifelse", "np.where", "cut", "ave", *SHIFTS) or (
+                is_users and not node.is_log
+            ):
                 fresh = bad & ~gaps(value)
             for argument in map(self, node.arguments):
                 if len(argument) in (1, len(value)):

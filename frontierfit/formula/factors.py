@@ -22,10 +22,11 @@ from frontierfit.data.values import (
     known_levels,
     labels_of,
     text,
+    unlabelled,
 )
 from frontierfit.errors import unknown
 from frontierfit.formula.functions import State
-from frontierfit.formula.limits import MAX_COLUMNS
+from frontierfit.formula.terms import MAX_COLUMNS
 
 CONTRASTS: dict[str, Callable[..., Any]] = {
     "treatment": contrasts.TreatmentContrasts,
@@ -70,6 +71,7 @@ def _factor(
         wanted = labels_of(levels[~gaps(levels)]).tolist()
         if len(set(wanted)) < len(wanted):
             raise ValueError("a level is given twice")
+        x = x if isinstance(levels, Factor) else unlabelled(x)
         factor = replace(as_factor(x).with_levels(wanted), kind="factor")
     return _ordered(factor if labels is None else _relabelled(factor, labels), ordered)
 
@@ -93,9 +95,34 @@ def _relevel(x: Value, ref: Value, *, state: State) -> Factor:
 def _coded(data: Value, contr: Any = None, *, levels: Value | None = None, state: State) -> Factor:
     """`C(g)`, `C(g, contr.sum)` and `C(g, Treatment("north"))`."""
     factor = _factor(data, levels, state=state)
-    if isinstance(contr, Value):
-        return _relevel(factor, as_factor(contr), state={})
-    return replace(factor, contrasts=contr)
+    if not callable(contr) and contr is not None and not is_kind(contr, "text"):
+        raise TypeError("it needs a coding, such as contr.sum or Treatment('north')")
+    if is_kind(contr, "text"):
+        return _relevel(factor, contr, state={})
+    return factor if contr is None else contr(factor)
+
+
+def coding(
+    name: str, n: Value | None = None, base: Value | None = None, reference: Value | None = None
+) -> Callable[[Factor], Factor]:
+    """In R's contr.treatment(5, base=2), 5 counts the levels and 2 is a position among them."""
+    kind, by_position = name.lower().removeprefix("contr."), name.startswith("contr.")
+    if n is not None and (isinstance(n, Factor) or not by_position):
+        n, base = None, n
+    base = base if reference is None else reference
+    if base is not None and kind != "treatment":
+        raise TypeError(f"{name} takes no base level")
+
+    def code(factor: Factor) -> Factor:
+        if n is not None and as_scalar(n) != len(factor.levels):
+            raise ValueError(
+                f"the number in {name}() counts the levels, which are {len(factor.levels)}"
+            )
+        if base is None:
+            return replace(factor, contrasts=CONTRASTS[kind]())
+        return _relevel(factor, as_factor(base) if n is None else base, state={})
+
+    return code
 
 
 def _equal_intervals(numbers: np.ndarray, count: float) -> np.ndarray:

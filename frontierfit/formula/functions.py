@@ -5,28 +5,38 @@ that new data are transformed as the sample was.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from formulaic import transforms
 from scipy import special
 
+from frontierfit.data.columns import refuse_stray_spellings
+from frontierfit.data.panel import Panel
 from frontierfit.data.values import (
     FALSE,
     TRUE,
+    Factor,
     Value,
     as_factor,
     as_numbers,
     as_scalar,
     gaps,
     is_kind,
-    known_levels,
+    labels_of,
 )
-from frontierfit.formula.limits import MAX_CELLS
+from frontierfit.errors import choice
 from frontierfit.formula.operators import binary, conform, unary
+from frontierfit.formula.terms import MAX_CELLS
 
 State = dict[str, Any]
+#: R's name for a summary by group, and pandas'.
+_BY_GROUP = {"sd": "std", "length": "size"} | {
+    name: name for name in ("mean", "median", "min", "max", "sum", "var")
+}
 ZERO, ONE = np.zeros(1), np.ones(1)
 
 
@@ -49,9 +59,9 @@ def _parallel(strict: np.ufunc, lenient: np.ufunc, *values: Value, na_rm: Value 
 
 def _present(*values: Value) -> np.ndarray:
     numbers = np.concatenate([as_numbers(value).ravel() for value in values])
-    if np.isnan(numbers).all():
+    if not np.isfinite(numbers).any():
         raise ValueError("it has no values")
-    return numbers[~np.isnan(numbers)]
+    return numbers[np.isfinite(numbers)]
 
 
 def _summary(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -95,18 +105,41 @@ def _poly(x: Value, degree: Value = ONE, *, raw: Value = FALSE, state: State) ->
         raise ValueError("the degree must be a whole number from 1 to 50")
     if not state and not as_scalar(raw) and order >= len(np.unique(_present(x))):
         raise ValueError("the degree must be less than the number of distinct values")
+    numbers = np.where(np.isinf(numbers), np.nan, numbers)
     return np.asarray(transforms.poly(numbers, int(order), bool(as_scalar(raw)), _state=state))
 
 
-def _ave(x: Value, group: Value, *, state: State) -> np.ndarray:
-    """Each group's mean, as in a Mundlak term."""
-    groups, numbers = as_factor(group), as_numbers(x)
-    if not state:
-        present = ~gaps(groups) & ~gaps(numbers)
-        total = partial(np.bincount, groups.codes[present], minlength=len(groups.levels))
-        state.update(levels=groups.levels, means=total(numbers[present]) / total())
-    return known_levels(groups, state["levels"]).spread(state["means"], np.nan)
+def _ave(x: Value, *by: Value, FUN: Value | None = None, state: State) -> np.ndarray:
+    """Each group's mean, or other summary. A group of the fitted sample keeps its value."""
+    name = choice("FUN", "mean" if FUN is None else labels_of(FUN)[0], _BY_GROUP)
+    numbers, groups = pd.Series(as_numbers(x)), [as_factor(each) for each in by]
+    for group in (each for each in groups if each.kind != "labelled"):
+        refuse_stray_spellings(group, as_id=True)
+    keys = pd.MultiIndex([each.levels for each in groups], [each.codes for each in groups])
+    by_group = numbers.where(np.isfinite(numbers)).groupby([each.codes for each in groups])
+    found = by_group.transform(_BY_GROUP[name]).mask(np.any([gaps(g) for g in groups], axis=0))
+    state.setdefault("known", found.set_axis(keys)[~keys.duplicated()])
+    return state["known"].reindex(keys).reset_index(drop=True).fillna(found).to_numpy(dtype=float)
 
+
+def _lag(x: Value, k: Value = ONE, *, panel: Panel) -> Value:
+    """The firm's value k periods earlier, which is a gap if it has no row then."""
+    if len(x) != len(panel.firm) or not 0 < len(k) <= 50:
+        raise TypeError("it needs a column, and up to 50 numbers of periods")
+    rows = np.column_stack([panel.rows_before(each) for each in as_numbers(k)]).squeeze()
+    if isinstance(x, Factor) and len(k) == 1:
+        return replace(x, codes=np.append(x.codes, -1)[np.atleast_1d(rows)])
+    return np.append(as_numbers(x).reshape(len(x)), np.nan)[np.atleast_1d(rows)]
+
+
+def spline(transform: Callable[..., Any], state: State, x: Any, *given: Any, **options: Any) -> Any:
+    """One of formulaic's. Beyond the sample's range it goes on, as R's do."""
+    present, options = np.isfinite(x.to_numpy(dtype=float)), {"extrapolation": "extend"} | options
+    basis = transform(x.to_numpy(dtype=float)[present], *given, **options, _state=state)
+    return pd.DataFrame(dict(basis), np.flatnonzero(present)).reindex(range(len(x)))
+
+
+SPLINES = {name: transforms.TRANSFORMS[name] for name in ("bs", "cr", "cc")}
 
 # What these return is a constant of the sample.
 SUMMARIES: dict[str, Callable[..., Any]] = {
@@ -133,6 +166,13 @@ STEPS: dict[str, Callable[..., Value]] = {
     "sign": unary(np.sign),
     "round": lambda x, digits=ZERO: np.round(as_numbers(x), int(as_scalar(digits))),
     "signif": _signif,
+}
+
+# These read a firm's other rows.
+SHIFTS: dict[str, Callable[..., Value]] = {
+    "lag": _lag,
+    "lead": lambda x, k=ONE, *, panel: _lag(x, -as_numbers(k), panel=panel),
+    "diff": lambda x, lag=ONE, *, panel: np.subtract(*conform(x, _lag(x, lag, panel=panel))),
 }
 
 _MATHS = (
@@ -162,4 +202,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "center": lambda x, *, state: _scale(x, TRUE, FALSE, state=state),
     "poly": _poly,
     "ave": _ave,
+    **SHIFTS,
 }

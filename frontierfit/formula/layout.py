@@ -1,186 +1,109 @@
-"""Decide which columns the terms give, and fill them."""
+"""Hand the evaluated expressions to formulaic, which codes factors and multiplies out the terms."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
-from formulaic.parser.types import Factor as Placeholder
+from formulaic import ModelSpec, SimpleFormula
+from formulaic.materializers import FactorValues
+from formulaic.parser.types import Factor as Lookup
 from formulaic.parser.types import Term
+from formulaic.transforms import C, contrasts
 
 from frontierfit.data.values import Factor, Value
 from frontierfit.errors import DataError
-from frontierfit.formula.limits import MAX_CELLS, MAX_COLUMNS
 from frontierfit.formula.matrix import INTERCEPT, Matrix
 from frontierfit.formula.syntax import Node
-from frontierfit.formula.terms import Terms
+from frontierfit.formula.terms import MAX_CELLS, MAX_COLUMNS, Product, Terms
 
 Atoms = Mapping[Node, Value]
+_ONE = Term([Lookup("(1)", eval_method="literal")])  # "1" may be the name of a column
 
 
-@dataclass(frozen=True, eq=False)
-class Coding:
-    """The columns that one atom contributes to a term."""
-
-    atom: Node
-    names: tuple[str, ...]
-    table: np.ndarray | None = None  # of a factor: a row for each column, an entry for each level
-
-    def column(self, value: Value, position: int) -> np.ndarray:
-        if isinstance(value, Factor):
-            assert self.table is not None
-            return self.table[position][value.codes]
-        return value if value.ndim == 1 else value[:, position]
+class _Dummy(contrasts.TreatmentContrasts):
+    FACTOR_FORMAT_REDUCED = "{name}"
 
 
-# One column of a matrix is a product of columns of atoms. The intercept is the empty product.
-Column = tuple[tuple[Coding, int], ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """A matrix without its rows, so that it can be filled from any data."""
-
-    terms: Terms
-    columns: tuple[Column, ...]
-    role: str
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(
-            ":".join(coding.names[position] for coding, position in column) or INTERCEPT
-            for column in self.columns
-        )
-
-    def fill(self, atoms: Atoms, rows: int) -> Matrix:
-        values = np.empty((rows, len(self.columns)), order="F")
-        for target, column in zip(values.T, self.columns, strict=True):
-            parts = (coding.column(atoms[coding.atom], position) for coding, position in column)
-            target[:] = next(parts, 1.0)
-            with np.errstate(over="ignore", invalid="ignore"):  # the rank check reports it
-                for part in parts:
-                    target *= part
-        offset = sum((np.asarray(atoms[node]) for node in self.terms.offsets), start=0.0)
-        return Matrix(values, self.names, offset, self.role)
-
-
-def lay_out(terms: Terms, atoms: Atoms, rows: int, role: str) -> Layout:
-    factors = frozenset(atom.key for atom in terms.atoms if isinstance(atoms[atom], Factor))
-    for term in terms.products:  # first, because coding a huge interaction is itself slow
-        _check_size([(term, math.prod(_width(atoms[atom]) for atom in term) - 1)], rows, role)
-    keys = tuple(tuple(atom.key for atom in term) for term in terms.products)
-    by_key = {atom.key: atom for atom in terms.atoms}
-    blocks = [
-        [(by_key[key], reduced) for key, reduced in block]
-        for block in _blocks(keys, factors, terms.intercept)
-    ]
-    widths = [
-        (tuple(atom for atom, _ in block), math.prod(_width(atoms[a]) - cut for a, cut in block))
-        for block in blocks
-    ]
-    widths += [((), 1)] * terms.intercept
-    _check_size(widths, rows, role)
-    if (total := sum(width for _, width in widths)) >= rows:
-        raise DataError(
-            f"There are too few rows: {rows} in use, for {total} columns in {role}. "
-            + _advice(widths)
-        )
-    columns: list[Column] = [()] * terms.intercept
-    for block in blocks:
-        codings = [_coding(atom, atoms[atom], reduced) for atom, reduced in block]
-        choices = [[(coding, i) for i in range(len(coding.names))] for coding in codings]
-        # In R the first atom varies fastest.
-        columns += [column[::-1] for column in product(*reversed(choices))]
-    layout = Layout(terms, tuple(columns), role)
-    names = layout.names
-    if len(set(names)) < len(names) or (INTERCEPT in names and not terms.intercept):
+def model_matrix(terms: Terms, atoms: Atoms, rows: int, role: str) -> Matrix:
+    factors = {atom for atom in terms.atoms if isinstance(atoms[atom], Factor)}
+    # A large matrix is refused before it is allocated.
+    widths = {
+        term: max(math.prod(_width(atoms[atom]) for atom in term) - bool(factors & set(term)), 1)
+        for term in terms.products
+    }
+    least = [math.prod(_width(atoms[a]) - (a in factors) for a in term) for term in terms.products]
+    _check_size(max([sum(least) + terms.intercept, *widths.values()]), widths, rows, role)
+    listed = [()] * terms.intercept + list(dict.fromkeys(_with_margins(terms, factors)))
+    formula = [Term(Lookup(a.text, eval_method="lookup") for a in t) if t else _ONE for t in listed]
+    context = {atom.text: _for_formulaic(atom, atoms[atom]) for atom in terms.atoms}
+    spec = ModelSpec(SimpleFormula(formula, _ordering="none"), output="numpy", na_action="ignore")
+    with np.errstate(over="ignore", invalid="ignore"):  # the rank check reports it
+        made = spec.get_model_matrix(pd.DataFrame(index=pd.RangeIndex(rows)), context)
+    structure = zip(listed, made.model_spec.structure, strict=True)
+    columns = [(name, term) for term, each in structure for name in each.columns]
+    wanted = [i for i, (_, term) in enumerate(columns) if not term or term in widths]
+    values = np.asarray(made.__wrapped__, dtype=float)
+    names = tuple(columns[i][0] for i in wanted)
+    if len({INTERCEPT, *names}) < len(names) + (not terms.intercept) or len(context) < len(
+        terms.atoms
+    ):
         twice = max(names, key=lambda name: names.count(name) + (name == INTERCEPT))
         raise DataError(f"The name {twice!r} is ambiguous in {role}. Rename the column.")
-    return layout
+    _check_size(len(names), widths, rows, role)
+    offset = sum((np.asarray(atoms[node]) for node in terms.offsets), start=0.0)
+    values = values if len(wanted) == len(columns) else values[:, wanted]
+    return Matrix(values, names, offset, role, tuple(columns[i][1] for i in wanted))
+
+
+def _with_margins(terms: Terms, factors: set[Node]) -> Iterator[Product]:
+    """R takes a term's margin as present if any earlier term contains it, even `x:z` for `x`.
+
+    formulaic is told of those margins, and their columns are dropped afterwards.
+    """
+    # Without an intercept, R gives the first factor all its levels whatever came before.
+    first = next(((term, a) for term in terms.products for a in term if a in factors), None)
+    listed = {frozenset(term) for term in terms.products}
+    for position, term in enumerate(terms.products):
+        for atom in (a for a in term if a in factors and (terms.intercept or (term, a) != first)):
+            margin = frozenset(term) - {atom}
+            is_new = margin and margin not in listed
+            if is_new and any(margin.issubset(earlier) for earlier in terms.products[:position]):
+                listed.add(margin)
+                yield tuple(a for a in term if a != atom)
+        yield term
+
+
+def _for_formulaic(atom: Node, value: Value) -> Any:
+    if isinstance(value, Factor):
+        coding = _Dummy() if value.kind == "logical" else value.contrasts
+        return C(pd.Categorical.from_codes(value.codes, list(value.levels)), coding)
+    if _width(value) == 1:
+        return value.reshape(-1)
+    # These splines sum to 1, so beside an intercept they lose a column, as a factor does.
+    spans = atom.calls("cr", "cc") and "constraints" not in atom.keywords
+    columns = dict(enumerate(value.T, 1))
+    return FactorValues(columns, kind="numerical", spans_intercept=spans, drop_field=1)
 
 
 def _width(value: Value) -> int:
     return len(value.levels) if isinstance(value, Factor) else math.prod(value.shape[1:])
 
 
-def _check_size(widths: list[tuple[tuple[Node, ...], int]], rows: int, role: str) -> None:
-    total = sum(width for _, width in widths)
+def _check_size(total: int, widths: Mapping[Product, int], rows: int, role: str) -> None:
     if total > MAX_COLUMNS or total * rows > MAX_CELLS:
+        term = max(widths, key=widths.__getitem__)
         raise DataError(
             f"The design is too large: {role} would have {rows:,} rows and at least {total:,} "
             f"columns, and the limit is {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
-            + _advice(widths)
+            + advice(term, widths[term])
         )
 
 
-def _advice(widths: list[tuple[tuple[Node, ...], int]]) -> str:
-    term, widest = max(widths, key=lambda each: each[1])
-    if widest <= 10:
+def advice(term: Product, width: int) -> str:
+    """What to do about too many columns, of which this term gives the most."""
+    if width <= 10:
         return "Use fewer terms."
     name = ":".join(atom.text for atom in term)
-    return f"{name} alone gives {widest:,}: if it is an identifier, remove it or use panel=."
-
-
-@lru_cache(maxsize=256)
-def _blocks(
-    terms: tuple[tuple[str, ...], ...], factors: frozenset[str], intercept: bool
-) -> list[list[tuple[str, bool]]]:
-    """For each block of columns, its atoms, and whether each loses a level to earlier terms.
-
-    formulaic decides this from a two-row model of the data. Having it build from the data
-    themselves would take longer than a whole fit.
-    """
-    if not factors:
-        return [[(atom, False) for atom in term] for term in terms]
-    placeholder = {atom: f"x{i}" for i, atom in enumerate(dict.fromkeys(sum(terms, ())))}
-    wanted = {frozenset(term) for term in terms}
-    listed: dict[frozenset[str], tuple[str, ...]] = {}
-    # Without an intercept, R gives the first factor all its levels whatever came before.
-    first = next((i, atom) for i, term in enumerate(terms) for atom in term if atom in factors)
-    for position, term in enumerate(terms):
-        coded = [a for a in term if a in factors and (intercept or (position, a) != first)]
-        # R takes a margin as present if any earlier term contains it, even `x:z` for `x`.
-        for margin in (frozenset(term) - {atom} for atom in coded):
-            if margin and any(margin.issubset(earlier) for earlier in terms[:position]):
-                listed.setdefault(margin, tuple(sorted(margin)))
-        listed[frozenset(term)] = term
-    formula = [Term([Placeholder("1", eval_method="literal")])] * intercept + [
-        Term([Placeholder(placeholder[atom], eval_method="lookup") for atom in term])
-        for term in listed.values()
-    ]
-    model = pd.DataFrame(
-        {
-            name: pd.Categorical(["a", "b"]) if atom in factors else [1.0, 2.0]
-            for atom, name in placeholder.items()
-        }
-    )
-    matrix: Any = formulaic.Formula(formula, _ordering="none").get_model_matrix(model)
-    blocks = []
-    for term, encoded in zip(listed.values(), matrix.model_spec.structure[intercept:], strict=True):
-        for scoped in encoded.scoped_terms if frozenset(term) in wanted else ():
-            reduced = {each.factor.expr: each.reduced for each in scoped.factors}
-            blocks.append([(a, reduced[placeholder[a]]) for a in term if placeholder[a] in reduced])
-    return blocks
-
-
-def _coding(atom: Node, value: Value, reduced: bool) -> Coding:
-    if not isinstance(value, Factor):
-        if value.ndim == 1 or value.shape[1] == 1:
-            return Coding(atom, (atom.text,))
-        return Coding(atom, tuple(f"{atom.text}[{i + 1}]" for i in range(value.shape[1])))
-    levels, table = value.levels, np.eye(len(value.levels))
-    if not reduced:
-        return Coding(atom, tuple(f"{atom.text}[{level}]" for level in levels), table)
-    if value.kind == "logical":
-        return Coding(atom, (atom.text,), table[1:])
-    if value.contrasts is None:
-        return Coding(atom, tuple(f"{atom.text}[T.{level}]" for level in levels[1:]), table[1:])
-    coded = value.contrasts.get_coding_matrix(list(levels), reduced_rank=True)
-    template = value.contrasts.get_factor_format(list(levels), reduced_rank=True)
-    names = tuple(template.format(name=atom.text, field=each) for each in coded.columns)
-    return Coding(atom, names, coded.to_numpy(dtype=float).T)
+    return f"{name} alone gives {width:,}: if it is an identifier, remove it or use panel=."

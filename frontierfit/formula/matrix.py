@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from frontierfit.errors import DataError
+from frontierfit.formula.terms import Product
 
 INTERCEPT = "Intercept"
 COLLINEAR = 1e-7  # the share of a column's spread that must be its own; R's lm asks the same
@@ -28,6 +29,7 @@ class Matrix:
     names: tuple[str, ...]
     offset: np.ndarray | float = 0.0
     role: str = "the frontier"  # for messages
+    terms: tuple[Product, ...] = ()  # the term behind each column
 
     @property
     def basis(self) -> np.ndarray:
@@ -45,7 +47,7 @@ class Matrix:
 
     def take(self, rows: np.ndarray) -> "Matrix":
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
-        return replace(self, values=self.values.T.take(rows, axis=1).T, offset=offset)
+        return replace(self, values=self.values.take(rows, axis=0), offset=offset)
 
     def check_rank(self) -> None:
         """Raise a DataError that names the columns, if any are collinear."""
@@ -71,9 +73,9 @@ class Matrix:
         if rows < width:
             raise DataError(f"There are too few rows: {rows} for {width} columns in {self.role}.")
         with np.errstate(over="ignore", invalid="ignore"):
-            means = self.values.mean(axis=0)
-            centres = means * (np.arange(width) > 0) * self.has_intercept
-            centred = np.subtract(self.values, centres, order="F")
+            centred = np.array(self.values, order="F")
+            centres = centred.mean(axis=0) * (np.arange(width) > 0) * self.has_intercept
+            centred -= centres
             gram = centred.T @ centred / rows
         if not np.isfinite(gram).all():
             name = self.names[int(np.argmax(np.abs(self.values).max(axis=0)))]

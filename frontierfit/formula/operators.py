@@ -19,7 +19,10 @@ from frontierfit.data.values import (
     is_kind,
     labels_of,
     logical,
+    parse_numbers,
+    quote,
     text,
+    unlabelled,
 )
 
 
@@ -43,7 +46,7 @@ def binary(function: Callable[..., Any]) -> Callable[..., Value]:
 
 def _compare(relation: Callable[..., Any], x: Value, y: Value) -> Factor:
     """Numbers compare as numbers; labels in the factor's order, or else alphabetically."""
-    equality = relation in (operator.eq, operator.ne)
+    equality, (x, y) = relation in (operator.eq, operator.ne), _alike(x, y)
     factors = [each for each in (x, y) if isinstance(each, Factor) and each.kind != "logical"]
     ordered = next((each for each in factors if each.ordered), None)
     if not equality and ordered is None and any(each.kind == "factor" for each in factors):
@@ -55,6 +58,17 @@ def _compare(relation: Callable[..., Any], x: Value, y: Value) -> Factor:
         x, y = _ranks(x, levels), _ranks(y, levels)
     a, b = conform(x, y)
     return logical(relation(a, b), np.isnan(a) | np.isnan(b))
+
+
+def _alike(x: Value, y: Value) -> tuple[Value, Value]:
+    """Labelled numbers meet text by their labels, and all else by their codes."""
+    if not (is_kind(x, "text", "factor") or is_kind(y, "text", "factor")):
+        return unlabelled(x), unlabelled(y)
+    for one, other in ((x, y), (y, x)):
+        words = as_factor(other).used_levels() if isinstance(one, np.ndarray) else ()
+        if words and is_kind(other, "text", "factor") and np.isnan(parse_numbers(words)).all():
+            raise TypeError(f"no number can equal the labels {quote(words)}")
+    return x, y
 
 
 def _has_words(factor: Factor) -> bool:
@@ -78,6 +92,7 @@ def _as_logical(x: Value) -> Factor:
 
 def _is_in(x: Value, table: Value) -> Factor:
     """A gap is in no table, as in R, so the answer is never a gap."""
+    x, table = _alike(x, table)
     if all(isinstance(each, np.ndarray) or each.kind == "logical" for each in (x, table)):
         found = np.isin(as_numbers(x), as_numbers(table))
     else:

@@ -1,13 +1,11 @@
-"""Evaluate all parts of a model, and keep the rows that are complete in every one."""
+"""Evaluate all parts of a model, and keep the chosen rows that are complete in every one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from frontierfit.data.columns import read_column, refuse_misspelt_levels, refuse_numbers_as_text
-from frontierfit.data.panel import group_codes, read_periods
+from frontierfit.data.columns import read_column, refuse_numbers_as_text, refuse_stray_spellings
 from frontierfit.data.source import Source
 from frontierfit.data.values import (
     Factor,
@@ -16,75 +14,62 @@ from frontierfit.data.values import (
     as_numbers,
     is_kind,
     known_levels,
-    name_rows,
+    locating,
 )
 from frontierfit.errors import DataError, FormulaError, unknown
-from frontierfit.formula.evaluation import Evaluator
+from frontierfit.formula.evaluation import Evaluator, Memory
 from frontierfit.formula.specification import Parts, Specification
-from frontierfit.formula.syntax import Node
+from frontierfit.formula.syntax import Node, parse
 
 # How the fitted sample held an atom: a factor's levels, or None for numbers.
 Levels = Mapping[Node, tuple[str, ...] | None]
 
 
-@dataclass
-class Options:
-    """The columns that options name, for all the input's rows, and where each has gaps."""
-
-    firms: pd.Series | None = None
-    periods: pd.Series | None = None
-    dated: bool = False
-    columns: dict[str, np.ndarray] = field(default_factory=dict)
-    gaps: dict[str, np.ndarray] = field(default_factory=dict)
-
-
-def read_options(specification: Specification, source: Source) -> Options:
-    options = Options()
-    if specification.panel is not None:
-        panel = specification.panel
-        if not isinstance(panel, tuple | list) or len(panel) != 2:
-            raise DataError("panel must name two columns, as in panel=('firm', 'year').")
-        options.firms, options.periods = (source.option(each, "panel") for each in panel)
-        firm = group_codes(options.firms)
-        time, options.dated = read_periods(options.periods, panel[1])
-        options.columns |= {"firm": firm, "time": time}
-        options.gaps |= {"the panel's firm": firm < 0, "the panel's period": np.isnan(time)}
-    if specification.weights is not None:
-        weights = options.columns["weights"] = _read_weights(specification.weights, source)
-        options.gaps["weights"] = ~(weights > 0)
-    if specification.cluster is not None:
-        codes = group_codes(source.option(specification.cluster, "cluster"))
-        options.columns["cluster"], options.gaps["cluster"] = codes, codes < 0
-    return options
+def chosen_rows(specification: Specification, source: Source) -> np.ndarray:
+    """Where `subset=` is true. A gap is not."""
+    given, rows = specification.subset, len(source.index)
+    if given is None:
+        return np.ones(rows, dtype=bool)
+    with locating("subset", source.index):
+        if isinstance(given, str):
+            truth = as_numbers(Evaluator(source, Memory(specification.panel))(parse(given)))
+        else:
+            truth = as_numbers(read_column(source.option(given, "subset")))
+    if truth.shape != (rows,) or not np.isin(truth[~np.isnan(truth)], (0, 1)).all():
+        raise DataError("subset must be true or false on each row, as in subset='year > 2001'.")
+    if not (truth == 1).any():
+        raise DataError("subset is true on no row.")
+    return truth == 1
 
 
-def _read_weights(given: object, source: Source) -> np.ndarray:
-    name = f"weights={given!r}" if isinstance(given, str) else "weights"
-    try:
+def read_weights(given: Any, source: Source, in_use: np.ndarray) -> np.ndarray:
+    with locating(f"weights={given!r}" if isinstance(given, str) else "weights", source.index):
         weights = as_numbers(read_column(source.option(given, "weights")))
-    except UnusableRows as error:
-        raise error.located(name, source.index) from None
-    for problem, rows in (("negative", weights < 0), ("infinite", np.isinf(weights))):
-        if rows.any():
-            raise DataError(
-                f"{name} is {problem} in {name_rows(source.index, rows)}. A weight is a positive "
-                "number, or 0 to leave the row out."
-            )
+        for problem, rows in (("is negative", weights < 0), ("is infinite", np.isinf(weights))):
+            if (rows & in_use).any():
+                remedy = "A weight is a positive number, or 0 to leave the row out."
+                raise UnusableRows(problem, rows & in_use, remedy)
     return weights
 
 
-def complete_rows(parts: Parts, evaluate: Evaluator, options: Options) -> np.ndarray:
-    """A mask of the rows without a gap. An invalid value in one of them is an error."""
+def complete_rows(
+    parts: Parts, evaluate: Evaluator, gaps: Mapping[str, np.ndarray], needed: bool
+) -> np.ndarray:
+    """The positions of the rows without a gap. An invalid value in one of them is an error."""
     atoms = parts.atoms()
-    dropped = np.zeros(len(evaluate.source.index), dtype=bool)
     for atom in atoms:
         _check_length(atom, evaluate)
-        dropped |= evaluate.missing(atom)
-    for gap in options.gaps.values():
-        dropped |= gap
+    missing = {atom.text: evaluate.missing(atom) for atom in atoms} | dict(gaps)
+    complete = ~np.any(list(missing.values()), axis=0)
     for atom in atoms:
-        evaluate.refuse_faults(atom, ~dropped)
-    return ~dropped
+        evaluate.refuse_faults(atom, complete)
+    if needed and not complete.any():
+        worst = max(missing, key=lambda name: missing[name].sum())
+        raise DataError(
+            f"No rows are left once those with gaps are dropped. {worst} alone rules out "
+            f"{missing[worst].sum()} of {len(complete)} rows."
+        )
+    return np.flatnonzero(complete)
 
 
 def _check_length(atom: Node, evaluate: Evaluator) -> None:
@@ -100,34 +85,23 @@ def _check_length(atom: Node, evaluate: Evaluator) -> None:
     raise (FormulaError if found == 1 else DataError)(problem)
 
 
-def no_rows_left(parts: Parts, evaluate: Evaluator, options: Options) -> DataError:
-    missing = {atom.text: evaluate.missing(atom) for atom in parts.atoms()} | options.gaps
-    worst = max(missing, key=lambda name: missing[name].sum())
-    return DataError(
-        f"No rows are left once those with gaps are dropped. {worst} alone rules out "
-        f"{missing[worst].sum()} of {len(missing[worst])} rows."
-    )
-
-
 def atom_values(
     parts: Parts, evaluate: Evaluator, kept: np.ndarray, levels: Levels | None
 ) -> dict[Node, Value]:
     """Each atom on the kept rows, as numbers or as a factor with only the model's levels."""
-    index = evaluate.source.index
-    single = parts.single_columns()
-    values = {}
+    index, single, values = evaluate.source.index, parts.single_columns(), {}
+    index = index if len(kept) == len(index) else index[kept]
     for atom in parts.atoms():
-        value = evaluate(atom) if len(kept) == len(index) else evaluate(atom)[kept]
+        value = evaluate(atom) if len(kept) == len(evaluate(atom)) else evaluate(atom)[kept]
         try:
-            if levels is not None:
-                known = levels[atom]
-                value = as_numbers(value) if known is None else known_levels(value, known)
-            elif atom in single or is_kind(value, "date"):
-                value = as_numbers(value)
-            elif isinstance(value, Factor):
-                value = _with_used_levels(atom, value)
-        except UnusableRows as error:
-            raise error.located(atom.text, index[kept]) from None
+            with locating(atom.text, index):
+                if levels is not None:
+                    known = levels[atom]
+                    value = as_numbers(value) if known is None else known_levels(value, known)
+                elif atom in single or is_kind(value, "date", "labelled"):
+                    value = as_numbers(value)
+                elif isinstance(value, Factor):
+                    value = _with_used_levels(atom, value)
         except TypeError:
             raise DataError(f"{atom.text} must be numbers, but it is a factor.") from None
         if atom in single and np.ndim(value) != 1:  # type: ignore[arg-type]
@@ -139,7 +113,7 @@ def atom_values(
 def _with_used_levels(atom: Node, factor: Factor) -> Factor:
     if factor.kind == "text" and all(n.kind == "name" or n.calls("I", "(") for n in atom.walk()):
         refuse_numbers_as_text(factor)
-        refuse_misspelt_levels(factor)
+        refuse_stray_spellings(factor)
     used = factor.used_levels()
     if len(used) < 2:
         raise DataError(

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from frontierfit.data.values import Factor, as_numbers, is_kind
+from frontierfit.data.values import Factor, Value, as_numbers, is_kind
 from frontierfit.formula.evaluation import Evaluator
-from frontierfit.formula.functions import STEPS
-from frontierfit.formula.layout import Atoms, Coding, Layout
+from frontierfit.formula.functions import SHIFTS, STEPS
+from frontierfit.formula.layout import Atoms, model_matrix
 from frontierfit.formula.syntax import Node
+from frontierfit.formula.terms import Terms
 
 _STEP = 1e-5  # balances a central difference's truncation against its rounding
 _FLAT = (*STEPS, "as.integer", "cut", "ave", "np.floor", "np.ceil", "np.round", "np.sign")
@@ -31,7 +32,7 @@ class Slopes:
         if node in self.evaluate.memory.constants or node.calls(*_FLAT):
             return
         value = self.evaluate(node)
-        if node.kind == "name":
+        if node.kind == "name" or node.calls(*SHIFTS):  # a lag is a variable of its own
             is_amount = not isinstance(value, Factor) and value.ndim == 1
             if is_amount or self._used_as_amount(node, above):
                 yield (*above, node)
@@ -50,11 +51,8 @@ class Slopes:
             return False
         return value.numbers is not None and not np.isnan(value.numbers).any()
 
-    def paths(self, layouts: Iterable[Layout]) -> dict[Node, list[tuple[Node, ...]]]:
+    def paths(self, atoms: Iterable[Node]) -> dict[Node, list[tuple[Node, ...]]]:
         """The chains of each variable, in the order in which the variables were typed."""
-        return self.paths_of(atom for layout in layouts for atom in layout.terms.atoms)
-
-    def paths_of(self, atoms: Iterable[Node]) -> dict[Node, list[tuple[Node, ...]]]:
         found: dict[Node, list[tuple[Node, ...]]] = {}
         for atom in atoms:
             for path in self._paths(atom):
@@ -64,13 +62,13 @@ class Slopes:
     def values(self, variable: Node) -> np.ndarray:
         return as_numbers(self.evaluate(variable))
 
-    def in_variable(self, paths: list[tuple[Node, ...]], layouts: list[Layout]) -> list[np.ndarray]:
-        """Each layout's slope in the variable, or in its log if it appears under one."""
+    def in_variable(self, paths: list[tuple[Node, ...]], sides: list[Terms]) -> list[np.ndarray]:
+        """Each side's slope in the variable, or in its log if it appears under one."""
         above, below, run = self._both_ways(paths, is_logged(paths))
         with np.errstate(all="ignore"):
             return [
-                (self._filled(layout, above) - self._filled(layout, below)) / run[:, None]
-                for layout in layouts
+                (self._filled(terms, above) - self._filled(terms, below)) / run[:, None]
+                for terms in sides
             ]
 
     def of_atom(self, paths: list[tuple[Node, ...]], logged: bool) -> np.ndarray:
@@ -116,23 +114,27 @@ class Slopes:
         moved.values[paths[0][-1]] = values
         return {**self.atoms, **{path[0]: moved(path[0])[self.kept] for path in paths}}
 
-    def _filled(self, layout: Layout, atoms: Atoms) -> np.ndarray:
-        matrix = layout.fill(atoms, len(self.kept))
+    def _filled(self, terms: Terms, atoms: Atoms) -> np.ndarray:
+        matrix = model_matrix(terms, atoms, len(self.kept), "the slopes")
         return np.column_stack([matrix.values, np.broadcast_to(matrix.offset, len(self.kept))])
 
-    def in_dummies(self, layout: Layout) -> dict[str, np.ndarray]:
-        """The slope in each column of a factor, or of numbers that no variable moves smoothly."""
-        codings: list[Coding] = [coding for column in layout.columns for coding, _ in column]
-        flat = {atom for atom in layout.terms.atoms if not any(self._paths(atom))}
+    def in_dummies(self, terms: Terms) -> dict[str, np.ndarray]:
+        """From a factor's first level to each other, or per unit of a step such as round(x)."""
         slopes = {}
-        for name in dict.fromkeys(n for c in codings if c.atom in flat for n in c.names):
-            rest = [
-                tuple((coding, i) for coding, i in column if coding.names[i] != name)
-                for column in layout.columns
-            ]
-            slope = self._filled(replace(layout, columns=tuple(rest)), self.atoms)
-            moves = [len(a) < len(b) for a, b in zip(rest, layout.columns, strict=True)]
-            slopes[name] = slope * np.array([*moves, False])
+        for atom in (a for a in terms.atoms if a not in terms.offsets and not any(self._paths(a))):
+            value, steps = self.atoms[atom], dict[str, Value]()
+            if isinstance(value, Factor):
+                start: Value = replace(value, codes=0 * value.codes)
+                for code, level in enumerate(value.levels[1:], 1):
+                    name = atom.text if value.kind == "logical" else f"{atom.text}[T.{level}]"
+                    steps[name] = replace(value, codes=0 * value.codes + code)
+            else:
+                start, units = 0 * value, np.eye(value[0].size)
+                for place, unit in enumerate(units, 1):
+                    steps[atom.text + f"[{place}]" * (len(units) > 1)] = start + unit
+            before = self._filled(terms, {**self.atoms, atom: start})
+            for name, step in steps.items():
+                slopes[name] = self._filled(terms, {**self.atoms, atom: step}) - before
         return slopes
 
 

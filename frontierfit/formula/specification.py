@@ -15,7 +15,8 @@ FRONTIER, SCALING = "the frontier", "scaling"
 class Specification:
     """A model's formulas and columns.
 
-    `formula` is two-sided and has no `| z` part. `weights` and `cluster` are names or arrays.
+    `formula` is two-sided and has no `| z` part. `weights`, `cluster` and `subset` are text or
+    arrays.
     """
 
     formula: str
@@ -26,6 +27,7 @@ class Specification:
     panel: tuple[str, str] | None = None
     weights: Any = None
     cluster: Any = None
+    subset: Any = None
 
 
 def determinants_role(parameter: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -11,14 +11,16 @@ from frontierfit.errors import FormulaError
 Kind = Literal["name", "number", "string", "constant", "call"]
 
 _TOKEN = re.compile(
-    r"""(?P<space>\s+|\#[^\n]*)
+    r"""(?P<space>\s+|(?<![\w)\]`.])\#[^\n]*)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     |(?P<name>(?:[^\W0-9]|\.)[\w.]*(?:::[\w.]+)?|`[^`]+`)
     |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     |(?P<symbol>%[A-Za-z*/]*%|\*\*|//|&&|\|\||[<>=!]=|<-|[-+*/^%:<>!&|~=,$()\[\]{}])""",
     re.VERBOSE,
 )
-_SPELLINGS = {"**": "^", "%": "%%", "//": "%/%", "&&": "&", "||": "|"}
+_SPELLINGS = {"**": "^", "&&": "&", "||": "|"}
+#: Python's spellings of these bind as a product does, and R's more tightly.
+_LOOSER = {"%": "%%", "//": "%/%"}
 _CONSTANTS = {"TRUE": "TRUE", "True": "TRUE", "FALSE": "FALSE", "False": "FALSE"} | dict.fromkeys(
     ("NA", "NA_real_", "NA_integer_", "NA_character_"), "NA"
 )
@@ -27,7 +29,15 @@ COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 # From R's ?Syntax, loosest first.
 _INFIX = {"~": 1, "|": 2, "&": 3, "+": 6, "-": 6, "*": 7, "/": 7, ":": 9, "^": 11}
 _INFIX |= dict.fromkeys(COMPARISONS, 5) | dict.fromkeys(("%in%", "%%", "%/%"), 8)
+_INFIX |= dict.fromkeys(_LOOSER, 7)
 _PREFIX = {"~": 1, "!": 4, "+": 10, "-": 10}
+_HINTS = {
+    "#": " Stata's a#b is a:b, and a##b is a*b, with factor() around categories. A comment needs "
+    "a space before its #.",
+    r"if\b": " Choose rows with subset=.",
+    r"(and|or)\b": " Write & for 'and', and | for 'or'.",
+    r"\w": " Join terms with +, as in 'y ~ x1 + x2'.",
+}
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,8 @@ def _unreadable(source: str, position: int) -> FormulaError:
     rest = source[position : position + 20]
     if not rest:
         return FormulaError(f"{source!r} ends too early: a term or a closing bracket is missing.")
-    return FormulaError(f"Cannot read {source!r} at {rest!r} (character {position + 1}).")
+    hint = next((text for start, text in _HINTS.items() if re.match(start, rest)), "")
+    return FormulaError(f"Cannot read {source!r} at {rest!r} (character {position + 1}).{hint}")
 
 
 class _Parser:
@@ -137,7 +148,7 @@ class _Parser:
                 raise FormulaError(f"Comparisons cannot be chained in {self.source!r}: use &.")
             self.position += 1
             right = self.expression(power - 1 if symbol == "^" else power)
-            left = self.node(first, "call", symbol, left, right)
+            left = self.node(first, "call", _LOOSER.get(symbol, symbol), left, right)
         return left
 
     def operand(self) -> Node:
@@ -160,7 +171,9 @@ class _Parser:
         if first.text in _CONSTANTS:
             return self.node(first, "constant", _CONSTANTS[first.text])
         if self.accept("("):
-            return self.call(first, re.sub("^(base|stats)::", "", _unquoted(first)), ")")
+            return self.call(
+                first, re.sub("^(base|stats|splines|plm)::", "", _unquoted(first)), ")"
+            )
         return self.variable(first)
 
     def variable(self, first: _Token) -> Node:
@@ -185,7 +198,9 @@ class _Parser:
             named = self.next.kind == "name" and self.tokens[self.position + 1].text == "="
             keywords.append(_unquoted(self.next) if named else None)
             self.position += 2 * named
-            arguments.append(self.expression())
+            argument = self.expression()
+            names_function = keywords[-1] == "FUN" and argument.kind == "name"
+            arguments.append(replace(argument, kind="string") if names_function else argument)
         if head == "Q" and [argument.kind for argument in arguments] == ["string"]:
             return self.node(first, "name", arguments[0].head)
         return self.node(first, "call", head, *arguments, keywords=tuple(keywords))
@@ -249,3 +264,34 @@ def split_formula(formula: str) -> tuple[str, str | None]:
     if frontier.calls("|"):
         raise FormulaError(f"{formula!r} has more than one |. Give the others in determinants=.")
     return f"{response.text} ~ {frontier.text}", f"~ {determinants.text}"
+
+
+def updated(old: str, new: str) -> str:
+    """R's `update`: in `new`, a dot stands for that part of `old`.
+
+    >>> updated("y ~ a + b | z", "log(.) ~ . - b + c")
+    'log(y) ~ a + b - b + c | z'
+    """
+    changed = parse(new)
+    response, right = sides(f". {changed.text}" if changed.text.startswith("~") else new)
+    was = [sides(old)[0], *_at_bar(sides(old)[1])]
+    parts = [
+        _with_dot(*pair) for pair in zip([response, *_at_bar(right)], [*was, None], strict=False)
+    ]
+    if "." in right.names():
+        parts += [each.text for each in was[len(parts) :]]
+    return f"{parts[0]} ~ {' | '.join(parts[1:])}"
+
+
+def _at_bar(right: Node) -> tuple[Node, ...]:
+    return right.arguments if right.calls("|") else (right,)
+
+
+def _with_dot(node: Node, old: Node | None) -> str:
+    text, tokens = node.text, list(_tokens(node.text))
+    for i in reversed([i for i, token in enumerate(tokens) if token.text == "."]):
+        opens = i == 0 or tokens[i - 1].text == "("
+        is_bare = opens and tokens[i + 1].text in ("+", "-", ")", "")
+        put = "1" if old is None else old.text if is_bare else f"({old.text})"
+        text = text[: tokens[i].start] + put + text[tokens[i].end :]
+    return text

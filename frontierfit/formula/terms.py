@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from itertools import combinations_with_replacement
+from itertools import combinations
 from operator import mul
 
 from formulaic.parser.types import Factor, Term
 
 from frontierfit.errors import FormulaError
-from frontierfit.formula.limits import MAX_COLUMNS
 from frontierfit.formula.syntax import COMPARISONS, Node, parse
 
+#: The largest matrix that is built. The cells take 2 GB.
+MAX_COLUMNS, MAX_CELLS = 2_000, 250_000_000
+Product = tuple[Node, ...]
 _TRUTHS = {"TRUE": True, "T": True, "FALSE": False, "F": False}
 _NOT_TERMS = (*COMPARISONS, "&", "!")
 
@@ -21,7 +23,7 @@ class Terms:
     """A right-hand side. Each term is a product of atoms, such as `log(k)` and `region`."""
 
     intercept: bool
-    products: tuple[tuple[Node, ...], ...]
+    products: tuple[Product, ...]
     offsets: tuple[Node, ...]
     atoms: tuple[Node, ...]  # of the products and the offsets, each once
     removed: tuple[Node, ...]  # typed, but taken out again with a minus
@@ -157,26 +159,26 @@ class _Algebra:
         return total
 
 
-def _translog(node: Node) -> list[tuple[Node, ...]]:
-    """The logs, their half squares, and their products."""
-    inputs, take_logs = [], True
+def _translog(node: Node) -> list[Product]:
+    """The logs and any trend, their half squares, and their products."""
+    inputs, trends, options = list[Node](), list[Node](), {"log": True, "center": False}
     for keyword, argument in zip(node.keywords, node.arguments, strict=True):
-        if keyword is None:
-            inputs.append(argument)
-        elif keyword == "log" and argument.head in _TRUTHS:
-            take_logs = _TRUTHS[argument.head]
+        if keyword in (None, "trend"):
+            (trends if keyword else inputs).append(argument)
+        elif keyword in (*options, "centre") and argument.head in _TRUTHS:
+            options["log" if keyword == "log" else "center"] = _TRUTHS[argument.head]
         else:
-            raise FormulaError(f"{node.text}: the only option is log=TRUE or log=FALSE.")
+            raise FormulaError(f"{node.text}: the options are log=FALSE, center=TRUE and trend=t.")
     if not inputs:
         raise FormulaError("translog() needs its inputs, as in translog(k, l).")
-    logs = [_log_input(each, take_logs) for each in inputs]
-    pairs = list(combinations_with_replacement(logs, 2))
-    squares = [(parse(f"I(0.5 * {a.text}^2)"),) for a, b in pairs if a == b]
-    return [*((each,) for each in logs), *squares, *(pair for pair in pairs if pair[0] != pair[1])]
 
+    def term(each: Node) -> Node:
+        if options["log"] and each in inputs and not any(part.is_log for part in each.walk()):
+            each = parse(f"log({each.text})")
+        is_operator = each.kind == "call" and not each.head[0].isalpha()
+        wrapper = "center" if options["center"] else "I" if is_operator else None
+        return parse(f"{wrapper}({each.text})") if wrapper else each
 
-def _log_input(node: Node, take_logs: bool) -> Node:
-    if take_logs and not any(part.is_log for part in node.walk()):
-        return parse(f"log({node.text})")
-    is_operator = node.kind == "call" and not node.head[0].isalpha()
-    return parse(f"I({node.text})") if is_operator else node
+    logs = list(dict.fromkeys(map(term, inputs + trends)))
+    squares = [parse(f"I(0.5 * {each.text}^2)") for each in logs]
+    return [*((each,) for each in logs + squares), *combinations(logs, 2)]

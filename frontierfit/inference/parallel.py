@@ -23,9 +23,10 @@ def run(task: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, labe
         [items[place] for place in part] for part in np.array_split(np.arange(len(items)), count)
     ]
     done: list[T] = []
-    quiet = not (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    quiet = sys.stderr is None or not (sys.stderr.isatty() or "ipykernel" in sys.modules)
     with tqdm(total=len(items), desc=label, disable=quiet, leave=False) as bar:
-        parallel = joblib.Parallel(n_jobs=n_jobs, return_as="generator")
+        streams = joblib.parallel.get_active_backend()[0].supports_return_generator
+        parallel = joblib.Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list")
         for results in parallel(joblib.delayed(_each)(task, batch) for batch in batches):
             done += results
             bar.update(len(results))

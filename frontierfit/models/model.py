@@ -253,7 +253,7 @@ class Model:
         return type(self).posterior is not Model.posterior
 
     def posterior(self, params: Array, query: Query) -> Array:
-        """For each row: the means of u and exp(-u) given the data, u's mode, and its quantiles.
+        """For each row, given the data: E u, E exp(-u), log E exp(u), u's mode, and its quantiles.
 
         u is in natural logs.
         """

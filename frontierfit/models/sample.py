@@ -23,6 +23,8 @@ class Sample:
     #: One for each unit, if there are any.
     weights: Array | None = None
     clusters: Array | None = None
+    #: The number of the user's rows that `subset=` leaves out.
+    outside: int = 0
 
     @classmethod
     def of(cls, rows: int) -> "Sample":

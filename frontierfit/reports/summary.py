@@ -44,17 +44,18 @@ class Summary(str):
 
 def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
     model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
-    dropped, clusters = (
-        len(sample.index) - sample.groups.count,
-        sample.clusters_under(estimate.robust),
-    )
+    clusters = sample.clusters_under(estimate.robust)
+    left_out = {
+        "dropped for missing values": len(sample.index) - sample.groups.count - sample.outside,
+        "outside the subset": sample.outside,
+    }
+    absent = ", ".join(f"{count} {why}" for why, count in left_out.items() if count)
     efficiency = mean_efficiency(model, estimate.params)
     facts = {
         "Formula": about.formula,
         "Errors": about.phrase,
         **about.facts,
-        "Observations": f"{sample.groups.count}"
-        + (f" ({dropped} dropped for missing values)" if dropped else ""),
+        "Observations": f"{sample.groups.count}" + (f" ({absent})" if absent else ""),
         "Covariance": estimate.vcov
         + ("" if clusters is None else f", in {clusters.max() + 1} clusters"),
         "Weights": "" if sample.weights is None else "rescaled to mean 1",

@@ -10,12 +10,11 @@ import pandas as pd
 
 from frontierfit.analysis.notes import on_status
 from frontierfit.analysis.scores import mean_efficiency
-from frontierfit.errors import FrontierError, choice
+from frontierfit.errors import FrontierError, choice, require
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference.fitted import Several, labelled
 from frontierfit.numerics.special import quiet
 from frontierfit.reports.coefficients import marked_coefficients, sections
-from frontierfit.reports.extras import require
 
 #: Each format's name in maketables, which is also its suffix.
 _TYPES = {"latex": "tex", "docx": "docx", "html": "html"}

@@ -198,7 +198,7 @@ def test_scores_do_not_depend_on_the_base_of_the_log(response, unit, options):
     natural, other = (ff.fit(f"{y} ~ log10(k)", farms, **options) for y in ("log(y)", response))
     for data in (None, farms.head(3)):
         found, expected = (each.efficiency(data, uncertainty=False) for each in (other, natural))
-        assert_allclose(found * [1, 1, 1, unit, unit, 1], expected, atol=1e-4)
+        assert_allclose(found * [1, 1, 1, unit, unit, 1, 1], expected, atol=1e-4)
     assert other.mean_efficiency == pytest.approx(natural.mean_efficiency, abs=1e-5)
     assert_allclose(other.elasticities(), natural.elasticities(), atol=1e-4)
 

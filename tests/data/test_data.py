@@ -54,7 +54,7 @@ def test_gaps_leave_every_part_alike_and_take_their_levels(farms, build):
     aligned = design.align(design.response)
     assert np.flatnonzero(np.isnan(aligned)).tolist() == [3, 7, 10, 11, 12]
     assert design.frontier.names == ("Intercept", "region[T.north]", "region[T.west]")
-    assert_array_equal(design.scaling.values, farms[["z"]].iloc[design.kept])
+    assert_array_equal(design.scaling.values[:, 1:], farms[["z"]].iloc[design.kept])
     assert design.determinants["sigma_u"].values.shape == (115, 2)
     assert design.weights.mean() == pytest.approx(1)
     pd.testing.assert_frame_equal(farms, before)

@@ -1,9 +1,11 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from frontierfit.data.files import read_table
+from frontierfit import read as read_table
 from frontierfit.errors import DataError
 
 CLEAN = "id,y,n,town\n007,1234.5,3,Ås\n008,0.25,NA,Bø\n010,-2e-3,5,Ås\n"
@@ -36,6 +38,8 @@ def assert_clean(table):
         CLEAN.replace("1234.5", '"1,234.5"'),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",", "   ").replace("\n", " \n  "),
+        CLEAN[:12] + "007,1234.5,3,Ås\n" + CLEAN[:12] + CLEAN[28:],
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("\n", ",,\n"),
@@ -70,7 +74,6 @@ def test_other_formats(read, tmp_path):
     ("content", "message", "option", "expected"),
     [
         ("y;x\n1.234;2\n5.678;3\n", "--decimal", {"decimal": ","}, [1234, 5678]),
-        ("y x\n1 2\n3 4\n", "--sep", {"sep": "space"}, [1, 3]),
         ("out,in\ny,x\n1,2\n3,4\n", "--header-row", {"header_row": 2}, [1, 3]),
     ],
 )
@@ -105,9 +108,41 @@ def test_a_stray_value_is_reported_with_its_row_in_the_file(read, build):
         ("", "a.csv", "no rows"),
         (CLEAN, "a.doc", "suffix"),
         (CLEAN, "a.xlsx", "Cannot read"),
-        (CLEAN, "a.dta", "Cannot read"),
+        ("\0" + CLEAN, "a.dta", "Cannot read"),
+        (CLEAN, "a.rds", "Cannot read"),
+        (CLEAN, "a.csv.gz", "Cannot read"),
+        ("y x z\n1 2 3\n4 6\n7 8 9\n", "a.txt", "Row 3 has 2 fields"),
+        ("y,x\n" + "1,2\n" * 300 + "1,2,5\n", "a.csv", "Row 302 has 3 fields"),
     ],
 )
 def test_files_that_cannot_be_read(content, name, message, read):
     with pytest.raises(DataError, match=message):
         read(content, name)
+
+
+def test_text_without_a_header_as_frontier_keeps_it(read):
+    content = "  1.  1.  2.547  2.242\n  2.  1.\t3.189  1.535\n  3.  1.  3.037  1.628\n"
+    for name in ("eg1.dta", "eg1-dta.txt"):
+        assert read(content, name)["V3"].tolist() == [2.547, 3.189, 3.037]
+    assert read("1,2\n3,4\n", header_row=0)["V2"].tolist() == [2, 4]
+
+
+def test_a_compressed_file(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    assert_clean(read_table(tmp_path / "a.csv.gz"))
+
+
+def test_what_first_shows_far_down_the_file(read):
+    table = read("y;x\n" + "1;2\n" * 300 + "0,5;n/a\n1.234;3\n\nSource: simulated\n")
+    assert_allclose(table.loc[301:], [[1, 2], [0.5, np.nan], [1234, 3]])
+
+
+def test_a_repeated_column_counts_once_if_it_agrees(read, build):
+    table = read("y,x,x,z,z\n1,2,2,1,0\n3,5,5,2,2\n2,7,7,3,3\n")
+    assert build("y ~ x", table).frontier.values[:, 1].tolist() == [2, 5, 7]
+    with pytest.raises(DataError, match="several columns called 'z'"):
+        build("y ~ z", table)
+
+
+def test_text_keeps_the_spelling(read):
+    assert read("id,y\n1.10,1\n1.1,2\n", text=["id"])["id"].tolist() == ["1.10", "1.1"]

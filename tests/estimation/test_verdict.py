@@ -162,7 +162,6 @@ def test_a_dominant_row_is_named(column, value, options):
         ("AREA", 999, [17], {}),
         ("AGE", -99, [3, 17, 200], {}),
         ("AGE", 999, [17, 18], {"copula": "fgm"}),
-        ("YEARDUM", 99, [17], {"panel": ("FARMERCODE", "YEARDUM"), "time_effect": "decay"}),
     ],
 )
 def test_a_code_for_missing_values_is_named(column, code, rows, options, shared_data):

@@ -1,7 +1,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from formulaic import model_matrix
 from numpy.testing import assert_allclose, assert_array_equal
 
 from frontierfit.errors import DataError, FormulaError
@@ -93,34 +95,72 @@ def test_determinant_slopes(farms, build):
     assert_allclose(slopes["z"]["sigma_u"][:, 2], 2 * farms.z, rtol=1e-8)
     assert_array_equal(slopes["region[T.west]"]["sigma_u"][0], [0, 0, 0, 0, 1, 0, 0])
     assert_allclose(slopes["coop"]["mu_u"][:, 1], farms.z)
-    assert_allclose(slopes["school"]["scaling"][:, 0], farms.school.notna())
+    assert_allclose(slopes["school"]["scaling"][:, 1], farms.school.notna())
 
 
-def test_systems(farms, build):
-    design = build("y ~ log(k + t) + I(log(l) - mean(log(l)))", prices=["log(w)", "log(z)"])
-    assert_allclose(design.prices, np.log(farms[["w", "z"]]))
-    design = build("y ~ log(k) + l", equations=["log(k) ~ l + z + region"])
-    (equation,) = design.replay(farms).equations
-    assert (equation.name, equation.excluded) == ("log(k)", (2, 3, 4))
-    assert_allclose(equation.response, np.log(farms.k))
+@pytest.mark.parametrize("term", ["bs(k, df=5)", "cr(k, df=4)", "cc(k, df=4)", "bs(school, 4)"])
+def test_splines_are_formulaics_and_keep_their_knots(term, farms, build):
+    design = build(f"y ~ {term}")
+    plain = model_matrix(f"0 + {term}", farms.iloc[design.kept]).to_numpy()
+    assert_allclose(design.frontier.values[:, 1:], plain[:, term[0] == "c" :], atol=1e-12)
+    assert_allclose(design.replay(farms[:3]).frontier.values, design.frontier.values[:3])
+    assert all(np.isfinite(each).all() for each in design.frontier_slopes().values())
 
 
-@pytest.mark.parametrize(
-    ("right", "options", "message"),
-    [
-        ("k + l + t", {}, "2 entries, but the frontier has 3 inputs"),
-        ("k * l", {}, "k:l is an interaction"),
-        ("0 + k + l", {}, "no intercept"),
-        ("k + region", {}, "region is a factor"),
-        ("log(k) + I(log(k)^2)", {}, r"I\(log\(k\)\^2\) is not linear"),
-        ("k + square", {}, "square is not linear"),
-        ("k + l", {"equations": ["k ~ I(2 * l) - l"]}, "no excluded instrument"),
-        ("k + l", {"equations": ["k ~ z", "l ~ I(2 * z)"]}, "2 equations but only 1"),
-        ("k + l", {"equations": ["w ~ z"]}, "must be a regressor"),
-        ("k + l", {"equations": ["k ~ z", "k ~ w"]}, "two equations"),
-    ],
-)
-def test_systems_that_cannot_be_fitted(right, options, message, farms, build):
-    data = farms.assign(square=farms.k**2 / 2)
-    with pytest.raises(FormulaError, match=message):
-        build(f"y ~ {right}", data, **(options or {"prices": ["w", "z"]}))
+@pytest.mark.parametrize("dated", [False, True])
+def test_lags_follow_the_firm_and_the_period_in_any_order(dated, farms, build):
+    def at(column, shift):
+        known = data.set_index(["firm", "t"])[column]
+        return known.reindex(zip(data.firm, data.t + shift, strict=True)).to_numpy()
+
+    data = farms.sample(100, random_state=0)
+    data["when"] = pd.to_datetime(data.t + 2000, format="%Y") if dated else data.t
+    for term, expected in {
+        "lag(k)": at("k", -1),
+        "lag(k, 2)": at("k", -2),
+        "lead(log(k))": np.log(at("k", 1)),
+        "diff(k)": data.k - at("k", -1),
+        "I(lag(region) == 'west')": pd.Series(at("region", -1)).map(
+            {"west": 1, "east": 0, "north": 0}
+        ),
+    }.items():
+        design = build(f"y ~ {term}", data, panel=("firm", "when"))
+        assert_allclose(design.align(design.frontier.values[:, 1]), expected)
+        again = design.replay(data, frontier_only=True)
+        assert_array_equal(again.frontier.values, design.frontier.values)
+
+
+def test_a_lag_is_an_input_of_its_own_and_needs_a_panel(farms, build):
+    design = build("y ~ log(k) + log(lag(k)) + lag(log(l))", panel=("firm", "t"))
+    assert design.inputs == ("log(k)", "log(lag(k))", "lag(log(l))")
+    assert_allclose(
+        [each[0, 1:4] for each in design.frontier_slopes().values()], np.eye(3), atol=1e-8
+    )
+    with pytest.raises(FormulaError, match="needs panel="):
+        build("y ~ lag(k)")
+    assert len(build("y ~ lag(k)", scope={"lag": lambda x: x.shift()}).kept) == 119
+    with pytest.raises(DataError, match="log of zero or of a negative number in row 4"):
+        build(
+            "y ~ lag(log(k))",
+            farms.assign(k=farms.k.mask(farms.index == 4, -1)),
+            panel=("firm", "t"),
+        )
+
+
+def test_group_means_of_new_data_are_the_fitted_ones_where_known(farms, build):
+    design = build("y ~ ave(k, firm)")
+    new = design.replay({"firm": [0, 99, 99], "k": [50.0, 1, 3]}, frontier_only=True)
+    assert_allclose(new.frontier.values[:, 1], [farms.k[:6].mean(), 2, 2])
+
+
+def test_a_subset_is_taken_after_the_terms_as_in_r(farms, build):
+    farms.loc[0, "k"] = 0
+    options = {"panel": ("firm", "t"), "subset": "t > 2 & school > 4"}
+    design = build("y ~ scale(log(k)) + lag(l) + factor(t)", **options)
+    assert_array_equal(design.kept, np.flatnonzero((farms.t > 2) & (farms.school > 4)))
+    assert design.frontier.values.shape[1] == 6
+    assert len(design.replay(farms[farms.t > 2].assign(school=0)).kept) == 60
+    assert_array_equal(build("y ~ l", subset=farms.coop[::-1]).kept, np.flatnonzero(farms.coop))
+    for subset, message in (("t", "true or false"), ("t > 9", "no row"), ([0, 1], "each of 120")):
+        with pytest.raises(DataError, match=message):
+            build("y ~ l", subset=subset)

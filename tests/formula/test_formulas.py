@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from frontierfit.data.source import caller_scope
 from frontierfit.errors import DataError, FormulaError
 from frontierfit.formula import split_formula
+from frontierfit.formula.syntax import updated
 
 
 @pytest.mark.reference("formulas")
@@ -45,6 +46,9 @@ EXPRESSIONS = {
     "as.numeric(as.character(factor(t * 10)))": lambda d: d.t * 10,
     "cut(t, c(0, 2, 6), labels=FALSE)": lambda d: 1 + (d.t > 2),
     "ave(k, firm)": lambda d: d.groupby("firm").k.transform("mean"),
+    "ave(k, region, coop, FUN=max)": lambda d: d.groupby(["region", "coop"]).k.transform("max"),
+    "I(3*t // 2 + 5*t % 4)": lambda d: 3 * d.t // 2 + 5 * d.t % 4,
+    "I(3*t %/% 2 + 5*t %% 4)": lambda d: 3 * (d.t // 2) + 5 * (d.t % 4),
     "np.log(k)": lambda d: np.log(d.k),
     "I(k**2 - k.mean() + t % 2 + (coop == True))": lambda d: d.k**2 - d.k.mean() + d.t % 2 + d.coop,
 }
@@ -90,6 +94,9 @@ def test_terms_and_their_names(right, names, build):
         ("factor(t, 1:4, labels=c('a', 'a', 'b', 'b'))", "a b", 80),
         ("relevel(factor(region), ref='west')", "west east north", 120),
         ("C(region, Treatment('north'))", "north east west", 120),
+        ("C(t, contr.treatment(6))", "1 2 3 4 5 6", 120),
+        ("C(t + 1, contr.treatment(6, base=3))", "4 2 3 5 6 7", 120),
+        ("C(t, Treatment(5))", "5 1 2 3 4 6", 120),
         ("cut(t, 2)", "(0.995,3.5] (3.5,6]", 120),
         ("cut(t, c(1, 3, Inf))", "(1,3] (3,Inf]", 100),
         ("cut(t, c(1, 3, 6), right=F, include.lowest=T)", "[1,3) [3,6]", 120),
@@ -142,6 +149,18 @@ def test_translog(farms, build):
         ("y ~ regoin", "Did you mean 'region'"),
         ("y ~ . - regoin", "Did you mean 'region'"),
         ("y ~ lgo(k)", "Unknown function 'lgo'"),
+        ("y ~ k##l + w", r"a##b is a\*b"),
+        ("y ~ log(k)#l", "a#b is a:b"),
+        ("y k l", "Join terms with"),
+        ("y ~ k if t > 2", "subset="),
+        ("y ~ i.t", r"Here that is factor\(t\)"),
+        ("y ~ L2.k", r"Here that is lag\(k, 2\)"),
+        ("y ~ ln(k)", r"Here that is log\(\)"),
+        ("y ~ lschool", "Choose from"),
+        ("y ~ school2", "Choose from"),
+        ("y ~ C(t, contr.treatment(5))", "counts the levels, which are 6"),
+        ("y ~ I(region == 1)", "no number can equal"),
+        ("y ~ I(t %in% c('a', 'b'))", "no number can equal"),
         ("y ~ k +", "ends too early"),
         ("k + l", "needs a response"),
         ("y ~ 2 * k", "not a term"),
@@ -163,6 +182,27 @@ def test_what_is_not_supported_is_refused(formula, message, build):
         build(formula)
 
 
+def test_translog_centred_with_a_trend(farms, build):
+    values = build("y ~ translog(k, center=TRUE, trend=t)").frontier.values
+    k, t = np.log(farms.k) - np.log(farms.k).mean(), farms.t - 3.5
+    assert_allclose(values[:, 1:], np.c_[k, t, k**2 / 2, t**2 / 2, k * t], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("y ~ a + b", "~ . + c", "y ~ a + b + c"),
+        ("y ~ a + b", ". ~ c * .", "y ~ c * (a + b)"),
+        ("y - l ~ a", "2 * . ~ (.)^2", "2 * (y - l) ~ (a)^2"),
+        ("y ~ a | z", ". ~ . | . + w", "y ~ a | z + w"),
+        ("y ~ a | z", ". ~ b", "y ~ b"),
+        ("y ~ a.b", ". ~ . + I(.5 * c) | z", "y ~ a.b + I(.5 * c) | z"),
+    ],
+)
+def test_updated(old, new, expected):
+    assert updated(old, new) == expected
+
+
 def test_split_formula():
     assert split_formula("y ~ x | z - 1") == ("y ~ x", "~ z - 1")
     assert split_formula("y ~ I(a | b) + `c|d`") == ("y ~ I(a | b) + `c|d`", None)
@@ -182,7 +222,7 @@ def test_names_come_from_the_callers_scope(farms, build):
 
 ATOMS = st.sampled_from("k t region coop school 0 1 2 -1 Inf NA TRUE 'west' . nowhere".split(" "))  # noqa: SIM905
 CALLS = "I log c factor cut poly scale mean ifelse offset relevel C translog seq ave np.sqrt "
-CALLS += "as.numeric interaction pmin quantile round cbind paste is.na ordered"
+CALLS += "bs cr lag as.numeric interaction pmin quantile round cbind paste is.na ordered"
 INFIX = "+ - * / : ^ %in% %% == > & |"
 GRAMMAR = st.recursive(
     ATOMS,

@@ -98,7 +98,7 @@ def test_errors_leave_no_figure_open(classical, system, monkeypatch):
         (lambda: classical.plot("time"), "panel="),
         (lambda: classical.plot("ranking", levels=0.9), "Did you mean 'level'"),
         (lambda: classical.plot(level=0.9), "Name a kind"),
-        (lambda: system.plot("joint", name="x3"), "Did you mean 'log_x3'"),
+        (lambda: system.plot("joint", name="x3"), "Choose from: log_x2, log_x3"),
     ]:
         with pytest.raises(ff.FrontierError, match=message):
             call()

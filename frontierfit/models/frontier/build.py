@@ -66,8 +66,8 @@ def row_order(design: Design) -> Array | slice:
 
 def make_sample(design: Design, order: Array | slice) -> Sample:
     if design.panel is None:
-        groups = Groups(len(design.kept))
-        return Sample(groups, design.index, design.kept, design.weights, design.cluster)
+        groups, kept = Groups(len(design.kept)), design.kept
+        return Sample(groups, design.index, kept, design.weights, design.cluster, design.outside)
     groups = Groups(len(design.kept), np.flatnonzero(np.diff(design.panel.firm[order], prepend=-1)))
 
     def by_firm(by_row: Array | None, problem: str) -> Array | None:
@@ -82,7 +82,7 @@ def make_sample(design: Design, order: Array | slice) -> Sample:
         design.cluster,
         "Each firm must lie within one cluster. Cluster by firm, or by groups of firms.",
     )
-    return Sample(groups, design.index, design.kept[order], weights, clusters)
+    return Sample(groups, design.index, design.kept[order], weights, clusters, design.outside)
 
 
 def columns_of(matrix: Matrix, whiten: bool) -> tuple[Array, Array]:
@@ -175,15 +175,16 @@ def multipliers(design: Design, choices: Choices, whiten: bool) -> list[LinearPr
     """The entries for scaling and for the time effect."""
     found, scaling, panel, path = [], design.scaling, design.panel, choices.time_path
     if choices.scaling and scaling is not None:
-        distance = np.abs(scaling.values.mean(axis=0)) / scaling.values.std(axis=0)
+        columns = scaling.values[:, 1:]
+        distance = np.abs(columns.mean(axis=0)) / columns.std(axis=0)
         if whiten and distance.max() > 100:
-            name = scaling.names[distance.argmax()]
+            name = scaling.names[1 + distance.argmax()]
             raise DataError(
                 f"In scaling=, {name} lies far from 0 beside its spread, so sigma_u at 0 would "
                 f"overflow. Centre it, as in I({name} - mean({name}))."
             )
-        names = tuple(f"scaling.{name}" for name in scaling.names)
-        found.append(_multiplier(SCALING, names, scaling.values, scaling.offset, whiten))
+        names = tuple(f"scaling.{name}" for name in scaling.names[1:])
+        found.append(_multiplier(SCALING, names, columns, scaling.offset, whiten))
     if path is not None and panel is not None:
         if whiten and len(np.unique(panel.time)) <= len(path.names):
             raise DataError(

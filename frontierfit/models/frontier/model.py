@@ -11,7 +11,7 @@ import pandas as pd
 
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.kernel import kernel_summary
-from frontierfit.distributions.posterior import summarise
+from frontierfit.distributions.posterior import blank_summary, summarise
 from frontierfit.errors import DataError
 from frontierfit.families import family
 from frontierfit.families.closed_form import Rows
@@ -249,7 +249,7 @@ class Frontier(FrontierLikelihood):
             }
             rows = rows.changed(scaled)
         if rows.count == 0:
-            return np.empty((0, 3 + len(query.levels)))
+            return blank_summary(0, query.levels)
         if query.method == "kernel":
             return kernel_summary(distribution, rows, query.draws, query.seed)
         if query.method == "jlms":
@@ -297,6 +297,8 @@ class Frontier(FrontierLikelihood):
         if self.sample.is_panel:
             effect = self.choices.time_effect or "no"
             facts["Panel"] = f"{self.sample.groups.units} firms, {effect} time effect"
+        if isinstance(specification.subset, str):
+            facts["Subset"] = specification.subset
         title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
         return Description(title, specification.formula, choices, phrase, facts, distribution.cost)
 

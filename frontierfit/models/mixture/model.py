@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.distributions.posterior import MEAN, MODE, QUANTILES, TE
+from frontierfit.distributions.posterior import (
+    LOG_RECIPROCAL,
+    MEAN,
+    MODE,
+    QUANTILES,
+    TE,
+    blank_summary,
+)
 from frontierfit.errors import DataError, FrontierError
 from frontierfit.formula import Design
 from frontierfit.models.frontier import build
@@ -219,7 +226,7 @@ class Mixture(MixtureLikelihood):
         if query.method == "kernel":
             raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
         if not self.sample.groups.count:
-            return np.empty((0, 3 + len(query.levels)))
+            return blank_summary(0, query.levels)
         # A query with a precision is for one of many fits along a ridge. Half the levels do there.
         scores = (
             _NORMAL_QUANTILES[:: 2 if query.precision else 1]
@@ -229,9 +236,11 @@ class Mixture(MixtureLikelihood):
         own, components = replace(query, levels=special.ndtr(scores)), self.frontiers(params)
         summaries = np.array([each.frontier.posterior(each.params, own) for each in components])
         weights = np.array([each.posterior for each in components])
-        summary = np.empty((weights.shape[1], 3 + len(query.levels)))
+        summary = blank_summary(weights.shape[1], query.levels)
         for column in (MEAN, TE):
             summary[:, column] = np.nansum(weights * summaries[..., column], axis=0)
+        logs = np.nan_to_num(summaries[..., LOG_RECIPROCAL])
+        summary[:, LOG_RECIPROCAL] = special.logsumexp(logs, axis=0, b=weights)
         summary[:, MODE] = summaries[weights.argmax(axis=0), np.arange(len(summary)), MODE]
         if len(query.levels):
             known = np.nan_to_num(summaries[..., QUANTILES])

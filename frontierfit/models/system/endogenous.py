@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from frontierfit.models.frontier import build
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.model import Feature, Model
 from frontierfit.models.predictors import LinearPredictor
+from frontierfit.models.system.checks import excluded_instruments
 from frontierfit.models.system.model import System
 from frontierfit.parameters import Array
 
@@ -30,6 +32,10 @@ class EndogenousSystem(System):
             entry = build.regression(error.residual, each.name, *given)
             found.append(replace(entry, names=tuple(f"{each.name}.{n}" for n in entry.names)))
         return found
+
+    @cached_property
+    def excluded(self) -> dict[str, tuple[int, ...]]:
+        return excluded_instruments(self.design)
 
     def observed(self) -> dict[str, Array]:
         return super().observed() | {each.name: each.response for each in self.design.equations}
@@ -80,7 +86,10 @@ class EndogenousSystem(System):
     def _first_stage(self, equation: Equation, robust: bool) -> tuple[float, ...]:
         matrix, sample = equation.regressors, self.sample
         root = np.ones(len(matrix.values)) if sample.weights is None else np.sqrt(sample.weights)
-        excluded, columns = list(equation.excluded), np.linalg.inv(matrix.to_coefficients)
+        excluded, columns = (
+            list(self.excluded[equation.name]),
+            np.linalg.inv(matrix.to_coefficients),
+        )
         count, rest = len(excluded), len(root) - len(matrix.names)
         # Orthonormal columns, of which the last span the instruments net of the other regressors.
         ordered = np.hstack([np.delete(columns, excluded, axis=1), columns[:, excluded]])

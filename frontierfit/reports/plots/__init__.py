@@ -4,10 +4,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from frontierfit.errors import FrontierError, choice, unknown
+from frontierfit.errors import FrontierError, choice, require, unknown
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.numerics.special import quiet
-from frontierfit.reports.extras import require
 from frontierfit.reports.plots import parameters, residuals, scores
 from frontierfit.reports.plots.style import Axes
 

@@ -7,7 +7,7 @@ import numpy as np
 from frontierfit.errors import DataError, FormulaError, unknown
 from frontierfit.formula.design import Design
 from frontierfit.formula.matrix import COLLINEAR, INTERCEPT
-from frontierfit.formula.specification import FRONTIER, equation_role
+from frontierfit.formula.specification import FRONTIER
 from frontierfit.formula.syntax import Node
 
 
@@ -55,7 +55,7 @@ def _departure_from_cobb_douglas(design: Design) -> str | None:
     for term in terms.products:
         if len(term) > 1:
             return f"{':'.join(atom.text for atom in term)} is an interaction"
-        if design.recipe.levels[term[0]] is not None:
+        if design.is_factor(term[0]):
             return f"{term[0].text} is a factor"
     names, values = design.frontier.names, design.frontier.values
     for name, column in zip(names[1:], values.T[1:], strict=True):
@@ -66,8 +66,7 @@ def _departure_from_cobb_douglas(design: Design) -> str | None:
 
 
 def _curved_term(design: Design) -> str | None:
-    layout = design.recipe.layouts[FRONTIER]
-    atoms = [column[0][0].atom for column in layout.columns[1:]]
+    atoms = [term[0] for term in design.frontier.terms[1:]]
     # An aggregate, such as log(own + hired), is an input in its own right.
     suspects = [
         position
@@ -120,12 +119,11 @@ def excluded_instruments(design: Design) -> dict[str, tuple[int, ...]]:
             raise DataError(
                 f"In {regressors.role} the fit is perfect, so it has no error to model."
             )
-        layout = design.recipe.layouts[equation_role(left)]
         excluded[equation.name] = tuple(
             position
-            for position, column in enumerate(layout.columns)
+            for position, term in enumerate(regressors.terms)
             if regressors.names[position] != INTERCEPT
-            and not _variables(design, *(coding.atom for coding, _ in column)) <= endogenous
+            and not _variables(design, *term) <= endogenous
             and not frontier.spans(regressors.values[:, position])
         )
         if not excluded[equation.name]:
