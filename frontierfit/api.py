@@ -27,6 +27,8 @@ def fit(
     scaling: str | None = None,
     panel: tuple[str, str] | None = None,
     time_effect: str | None = None,
+    firm_effect: str | None = None,
+    persistent: str | Inefficiency | Any = None,
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
@@ -58,6 +60,9 @@ def fit(
     panel, time_effect
         The columns of firm and period, and how a firm's u changes: "decay", "quadratic",
         "kumbhakar", or "transient" if it is drawn afresh each period.
+    firm_effect, persistent
+        A firm's lasting parts beside a transient u: an effect that is "random" or "fixed", and an
+        inefficiency family. Both need `panel`.
     classes, membership
         The number of latent classes, each with a frontier and errors of its own, and a formula for
         their log odds, such as `"~ z"`. In a panel a firm keeps its class.

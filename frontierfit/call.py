@@ -46,7 +46,10 @@ class Call:
 
 
 def run(function: Callable[..., Result], scope: Scope, options: dict[str, Any]) -> Result:
-    result = prepare(scope, **options)()
+    job = prepare(scope, **options)
+    for caution in job.model.cautions():
+        warnings.warn(caution, FrontierWarning, stacklevel=4)
+    result = job()
     result.call = Call(function, options, scope.used)
     return warn(result, stacklevel=5)
 

@@ -85,6 +85,28 @@ def panel(firms: int = 80, periods: int = 8, seed: int = 0) -> pd.DataFrame:
     return _simulated(columns, "a panel with decaying half-normal inefficiency", _FRONTIER | params)
 
 
+def unlike_firms(firms: int = 100, periods: int = 8, seed: int = 0) -> pd.DataFrame:
+    """A simulated panel with a firm effect `true_a`, and inefficiency of which `true_p` lasts.
+
+    Examples
+    --------
+    >>> unlike_firms().shape
+    (800, 8)
+    """
+    generator = np.random.default_rng(seed)
+    firm, period = np.divmod(np.arange(firms * periods), periods)
+    a, p = generator.normal(0, [[0.1], [0.3]], (2, firms))[:, firm]
+    u, v = generator.normal(0, [[0.2], [0.1]], (2, len(firm)))
+    columns = {"firm": firm + 1, "year": 2011 + period}
+    columns |= _cobb_douglas(generator, np.abs(p) + np.abs(u), a + v)
+    params = {"sigma_u": 0.2, "sigma_v": 0.1, "sigma_p": 0.3, "sigma_a": 0.1}
+    return _simulated(
+        columns | {"true_p": np.abs(p), "true_a": a},
+        "a panel with firm effects, and persistent and transient half-normal inefficiency",
+        _FRONTIER | params,
+    )
+
+
 def technologies(rows: int = 600, seed: int = 0) -> pd.DataFrame:
     """Simulated farms on two frontiers. `true_class` 2 is likelier where `rainfall` is high.
 

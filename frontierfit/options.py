@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.distributions.error_term import ErrorTerm
-from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.distributions.firm_effect import FIXED, RANDOM, FirmEffect
+from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.formula import Design, Specification, build_design, split_formula
+from frontierfit.models.firm_effects.model import FirmEffects
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT
@@ -59,6 +61,8 @@ def prepare(
     scaling: str | None = None,
     panel: tuple[str, str] | None = None,
     time_effect: str | None = None,
+    firm_effect: str | None = None,
+    persistent: Any = None,
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
@@ -124,6 +128,24 @@ def prepare(
         "as in fixed={'class2.sigma_u': 0}, is fully efficient on a frontier of its own.",
     )
 
+    effect = _firm_effect(firm_effect, persistent, bool(cost))
+    if effect is not None:
+        given = "firm_effect=" if firm_effect else "persistent="
+        refuse(panel is None, f"{given} needs panel=(firm, period).")
+        refuse(
+            time_effect in TIME_EFFECTS,
+            f"{given} makes u transient, so it has no time_effect={time_effect!r}. For a trend in "
+            "u, use scaling=.",
+        )
+        refuse(integration is not None, f"integration= is for the papers' models, not for {given}.")
+        refuse(
+            count > 1 or fully_efficient is not None,
+            f"{given} cannot be combined with classes= or fully_efficient=. Each explains the same "
+            "lasting differences between firms, and the data hardly tell a class's intercept from "
+            "its firms' effects. Fit them apart, and use compare.",
+        )
+        time_effect = TRANSIENT
+
     formula, bar = split_formula(formula)
     inefficiency = family("inefficiency", inefficiency or ("truncnormal" if bar else "halfnormal"))
     determinants = dict(determinants or {})
@@ -147,15 +169,21 @@ def prepare(
         design.panel.check_spacing(design.index[design.kept])
     errors = _system_errors if is_system else _frontier_errors
     distribution = errors(design, inefficiency, bool(cost), **families)
-    kind = Frontier if not is_system else EndogenousSystem if prices is None else PriceSystem
+    kind: type[Frontier] = FirmEffects if effect else Frontier
+    if is_system:
+        kind = EndogenousSystem if prices is None else PriceSystem
     means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
 
     def frontier(prefix: str = "") -> Frontier:
         """Determinants of "sigma_u" are every class's, and those of "class1.sigma_u" that one's."""
         others = tuple(each for each in prefixes if each != prefix)
         given = [(k.removeprefix(prefix), k) for k in determinants if not k.startswith(others)]
-        matched = match_determinants(given, [*distribution.parameters, *means])
-        choices = Choices(distribution, matched, scaling is not None, time_effect, integration)
+        matched = match_determinants(
+            given, [*distribution.parameters, *means, *(effect.names if effect else ())]
+        )
+        choices = Choices(
+            distribution, matched, scaling is not None, time_effect, integration, effect
+        )
         return kind.of(design, choices)
 
     prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
@@ -168,6 +196,19 @@ def prepare(
         model = frontier()
     model = model.restrict(fixed=named_values(fixed))
     return Job(model, vcov if cluster is None else "robust", named_values(start))
+
+
+def _firm_effect(kind: str | None, persistent: Any, cost: bool) -> FirmEffect | None:
+    if kind is not None:
+        choice("firm_effect", kind, (RANDOM, FIXED))
+    if persistent is None:
+        return None if kind is None else FirmEffect(kind, None, cost)
+    refuse(
+        kind == FIXED,
+        "A fixed effect absorbs all that lasts, persistent inefficiency included. With "
+        "persistent=, use firm_effect='random' and the inputs' means, as in ave(log(k), firm).",
+    )
+    return FirmEffect(kind, OneSided(family("inefficiency", persistent), "p"), cost)
 
 
 def refuse(condition: bool, message: str) -> None:

@@ -28,6 +28,7 @@ from frontierfit.families import (
 )
 from frontierfit.inference.bootstrap import Bootstrap
 from frontierfit.inference.comparison import compare
+from frontierfit.inference.hausman import hausman
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest
 from frontierfit.inference.vuong import vuong
@@ -73,6 +74,7 @@ __all__ = [
     "fit_model",
     "fit_system",
     "from_scipy",
+    "hausman",
     "hookimpl",
     "hypergeometric",
     "lrtest",

@@ -1,7 +1,7 @@
 """The result of a fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -298,7 +298,7 @@ class Result:
     @names_its_options
     @quiet
     def predict(self, new: Any = None, *, in_class: int | None = None) -> pd.Series:
-        """The frontier on new data, which need no response.
+        """The frontier on new data, which need no response. It includes a known firm's effect.
 
         Examples
         --------
@@ -334,7 +334,8 @@ class Result:
     ) -> pd.DataFrame:
         """Scores: `te` = E[exp(-u) | e] with its interval, `u` = E[u | e], `u_mode` and `te_jlms`.
 
-        `te_reciprocal` is E[exp(u) | e], which Stata reports for a cost frontier.
+        `te_reciprocal` is E[exp(u) | e], which Stata reports for a cost frontier. With
+        `persistent=` these are of the whole, and `te_persistent` and `te_transient` of its parts.
 
         Parameters
         ----------
@@ -380,11 +381,17 @@ class Result:
 
     @quiet
     def marginal_effects(
-        self, of: str = "mean", average: bool = False, *, in_class: int | None = None
+        self,
+        of: str = "mean",
+        average: bool = False,
+        *,
+        part: str = "whole",
+        in_class: int | None = None,
     ) -> pd.DataFrame:
         """The derivative of the "mean" or "variance" of u in each determinant.
 
-        With `average`, their means over the rows and the standard errors of those.
+        With `average`, their means over the rows and the standard errors of those. With
+        `persistent=`, `part` can be "persistent" or "transient".
 
         Examples
         --------
@@ -394,7 +401,11 @@ class Result:
         ['age']
         """
         moment = choice("moment", of, effects.MOMENTS)
-        return effects.marginal_effects(self.estimate, self._frontiers(in_class), moment, average)
+        owners, frontiers = (
+            effects.PARTS[choice("part", part, effects.PARTS)],
+            self._frontiers(in_class),
+        )
+        return effects.marginal_effects(self.estimate, frontiers, moment, average, owners)
 
     @quiet
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
@@ -433,6 +444,22 @@ class Result:
         if not hasattr(self._model, method):
             raise FrontierError(f"{method}() needs {needs}.")
         return getattr(self._model, method)
+
+    @quiet
+    def firm_effects(self, level: float = 0.95) -> pd.DataFrame:
+        """Each firm's `effect`, the mean of a given the data, with `lower` and `upper`.
+
+        A fixed effect is the firm's own intercept. The interval includes the parameters' error.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> options = {"panel": ("firm", "year"), "firm_effect": "random"}
+        >>> ff.fit("log_y ~ log_x1", ff.datasets.unlike_firms(), **options).firm_effects().shape
+        (100, 3)
+        """
+        effects_at, levels = self._own("firm_effects", "firm_effect="), interval_levels(level)
+        return parameters.widened(self.estimate, effects_at, levels)
 
     @quiet
     def allocative_errors(self) -> pd.DataFrame:
@@ -476,6 +503,17 @@ class Result:
         ['M3T', "D'Agostino"]
         """
         return skewness_tests(self.estimate)
+
+    @quiet
+    def component_tests(self, **options: Any) -> pd.DataFrame:
+        """Test each error that may be 0, such as a firm effect, with `lrtest`'s options."""
+        tests = {
+            name: asdict(lrtest_without(self.estimate, f"no {name}", features, **options))
+            for name, features in self._model.components().items()
+        }
+        if not tests:
+            raise FrontierError("This model has no such tests. Fit a smaller one, and use lrtest.")
+        return pd.DataFrame.from_dict(tests, orient="index").drop(columns="name")
 
     @quiet
     def exogeneity_test(self, **options: Any) -> HypothesisTest:
@@ -544,7 +582,8 @@ class Result:
         Parameters
         ----------
         kind
-            "efficiency", "ranking", "residuals", "qq", "skewness", "joint", "profile" or "time".
+            "efficiency", "ranking", "residuals", "qq", "skewness", "joint", "profile", "time"
+            or "persistence".
         ax
             matplotlib's axes to draw on, if not new ones.
         **options

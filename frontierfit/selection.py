@@ -14,12 +14,23 @@ from frontierfit.data.source import caller_scope
 from frontierfit.errors import ConvergenceError, FrontierError, check_options
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare
+from frontierfit.inference.fitted import require_same_rows
 from frontierfit.numerics.special import quiet
 from frontierfit.options import Job, prepare
 from frontierfit.result import Result
 
 #: The options for which a list means a choice.
-_GRID = ("inefficiency", "noise", "copula", "allocative", "structure", "time_effect", "classes")
+_GRID = (
+    "inefficiency",
+    "noise",
+    "copula",
+    "allocative",
+    "structure",
+    "time_effect",
+    "classes",
+    "firm_effect",
+    "persistent",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,8 +88,8 @@ def select(
     """Fit every combination of the listed families, through joblib.
 
     It takes the options of `fit`, or with `prices=` or `equations=` those of `fit_system`. A list
-    given for `inefficiency`, `noise`, `copula`, `allocative`, `structure`, `time_effect` or
-    `classes` is a choice. One failed model does not lose the rest.
+    given for `inefficiency`, `noise`, `copula`, `allocative`, `structure`, `time_effect`,
+    `classes`, `firm_effect` or `persistent` is a choice. One failed model does not lose the rest.
 
     Examples
     --------
@@ -109,6 +120,9 @@ def select(
             errors.append(error)
     if len(errors) >= len(jobs):
         raise errors[0] if errors else FrontierError("A list of choices is empty.")
+    first, *others = (job.model for job in jobs.values() if isinstance(job, Job))
+    for model in others:
+        require_same_rows(first, model)
     outcomes = dict(
         zip(jobs, parallel.run(_attempt, list(jobs.values()), n_jobs, "select"), strict=True)
     )

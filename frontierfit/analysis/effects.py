@@ -3,13 +3,14 @@
 Where a row may lie on several frontiers, both are averaged by its probabilities.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.parameters import with_errors
+from frontierfit.distributions.joint import OneSided
 from frontierfit.distributions.moments import marginal_moments
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
@@ -21,6 +22,8 @@ from frontierfit.numerics.interpolation import tabulate
 from frontierfit.parameters import Array
 
 MOMENTS = ("mean", "variance")
+#: The owners of the parameters of each part of the inefficiency.
+PARTS = {"whole": ("u", "p"), "transient": ("u",), "persistent": ("p",)}
 RETURNS = "returns_to_scale"
 #: From a model's parameters to the frontiers that are averaged, with their probabilities.
 Frontiers = Callable[[Array], list[Component]]
@@ -32,7 +35,7 @@ def _frame(estimate: Estimate, by_row: Array, names: list[str]) -> pd.DataFrame:
 
 
 def marginal_effects(
-    estimate: Estimate, frontiers: Frontiers, moment: str, average: bool
+    estimate: Estimate, frontiers: Frontiers, moment: str, average: bool, owners: Sequence[str]
 ) -> pd.DataFrame:
     components, sample = frontiers(estimate.params), estimate.model.sample
     design = components[0].frontier.design
@@ -43,7 +46,7 @@ def marginal_effects(
             name: {k: slopes[source][order] for k, source in sources.items() if source in slopes}
             for name, slopes in by_source.items()
         }
-        for sources in (_sources_of_u(each.frontier) for each in components)
+        for sources in (_sources(each.frontier, owners) for each in components)
     ]
     names = [name for name in by_source if any(each[name] for each in columns)]
     if not names:
@@ -62,9 +65,13 @@ def marginal_effects(
     return table.assign(std_error=np.nan) if estimate.diagnosis.no_inefficiency else table
 
 
-def _sources_of_u(frontier: Frontier) -> dict[str, str]:
+def _sources(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
     sources = {**frontier.choices.determinants, SCALING: "scaling"}
-    return {key: sources[key] for key in frontier.parameters.having(owner="u") if key in sources}
+    return {
+        key: sources[key]
+        for key, entry in frontier.parameters.items()
+        if entry.owner in owners and key in sources
+    }
 
 
 def _effect(component: Component, columns: dict[str, Array], order: int) -> Array:
@@ -74,23 +81,30 @@ def _effect(component: Component, columns: dict[str, Array], order: int) -> Arra
     weights = {key: np.append(params[table.slices[key]], 1) for key in columns}
     # The columns of scaling start with an intercept, which has no coefficient.
     pushes = {key: columns[key][:, -len(each) :] @ each for key, each in weights.items()}
-    scale = np.mean(natural.values(coefficients, residuals=False)[0]["sigma_u"])
+    values = natural.values(coefficients, residuals=False)[0]
     sizes = [
-        np.abs(push).max() / (scale if table[key].role is Role.LOCATION else 1)
+        np.abs(push).max()
+        / (np.mean(values[f"sigma_{table[key].owner}"]) if table[key].role is Role.LOCATION else 1)
         for key, push in pushes.items()
     ]
     step = 1e-4 / (max(sizes, default=0) or 1)
 
     def moved(by: float) -> Array:
         entries = (replace(e, offset=e.offset + by * pushes.get(e.key, 0)) for e in table.entries)
-        return _moment(replace(natural, parameters=ParameterTable(entries)), coefficients, order)
+        at = replace(natural, parameters=ParameterTable(entries)).values(coefficients, False)[0]
+        return np.sum(
+            [
+                _moment(part, at, order) + np.zeros(len(component.prior))
+                for part in natural.one_sided
+            ],
+            axis=0,
+        )
 
     return (moved(step) - moved(-step)) / (2 * step)
 
 
-def _moment(frontier: Frontier, coefficients: Array, order: int) -> Array:
-    family, values = frontier.distribution.inefficiency, frontier.values(coefficients, False)[0]
-    shapes = [values[name] for name in frontier.distribution.shapes]
+def _moment(part: OneSided, values: dict[str, Array], order: int) -> Array:
+    family, shapes = part.family, [values[name] for name in part.shapes]
     if len(shapes) == 1 and np.ndim(shapes[0]):
         link = family.parameters[0].search_link
 
@@ -100,7 +114,7 @@ def _moment(frontier: Frontier, coefficients: Array, order: int) -> Array:
         standard = np.exp(tabulate(log_moment, link.index(shapes[0]), 100, 1e-11)[:, 0])
     else:
         standard = marginal_moments(family, *shapes)[order]
-    return values["sigma_u"] ** (order + 1) * standard
+    return values[part.scale] ** (order + 1) * standard
 
 
 def elasticities(estimate: Estimate, frontiers: Frontiers, average: bool) -> pd.DataFrame:
@@ -113,6 +127,7 @@ def elasticities(estimate: Estimate, frontiers: Frontiers, average: bool) -> pd.
     # log is taken to be a log of the response's own base.
     factors = [frontier.to_natural_logs if name not in design.variables else 1.0 for name in names]
     columns = np.stack([slopes[n][order] * f for n, f in zip(names, factors, strict=True)], axis=1)
+    columns = columns[..., -1 - len(frontier.parameters["e"].names) :]  # fixed effects drop one
     if not frontier.distribution.cost:  # whose slopes mix outputs and prices, and have no sum
         columns, names = np.hstack([columns, columns.sum(axis=1, keepdims=True)]), [*names, RETURNS]
 

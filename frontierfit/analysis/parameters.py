@@ -39,6 +39,19 @@ def with_errors(estimate: Estimate, function: Callable[[Array], pd.Series]) -> p
     return pd.DataFrame({"estimate": value, "std_error": errors})
 
 
+def widened(
+    estimate: Estimate, summary: Callable[[Array, Array], pd.DataFrame], levels: Array
+) -> pd.DataFrame:
+    """A posterior mean and its quantiles, whose reach takes in the mean's own standard error."""
+    mean, *ends = summary(estimate.params, levels).to_numpy().T
+    errors = with_errors(estimate, lambda params: summary(params, levels[:0])[0])["std_error"]
+    lower, upper = (
+        mean + np.sign(z) * np.hypot(end - mean, z * errors)
+        for end, z in zip(ends, special.ndtri(levels), strict=True)
+    )
+    return pd.DataFrame({"effect": mean, "lower": lower, "upper": upper})
+
+
 def derived(estimate: Estimate) -> pd.DataFrame:
     table = with_errors(
         estimate, lambda params: pd.Series(estimate.model.derived(params), dtype=float)

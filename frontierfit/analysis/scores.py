@@ -50,15 +50,23 @@ def default_efficiency(estimate: Estimate, level: float) -> pd.DataFrame:
 
 def efficiency(model: Model, params: Array, query: Query, fits: Fits | None) -> pd.DataFrame:
     """The scores at `params`. With `fits`, the interval is that of their posteriors' mixture."""
-    summary = model.posterior(params, query)
-    if fits is not None and len(summary):
+    summaries, sample = model.posteriors(params, query), model.sample
+    if fits is not None and sample.groups.count:
         coarse = replace(query, levels=special.ndtr(_SCORES), mode=False, precision=FINE)
-        known = np.empty((len(fits[0]), len(summary), len(_SCORES)), dtype=np.float32)
+        shape = len(summaries), len(fits[0]), sample.groups.count, len(_SCORES)
+        known = np.empty(shape, dtype=np.float32)
         for place, each in enumerate(fits[0]):
-            known[place] = model.posterior(each, coarse)[:, QUANTILES]
-        summary[:, QUANTILES] = mixture_quantiles(known, _SCORES, fits[1][:, None], query.levels)
-    frame = score_frame(model.sample.align(summary), model.sample.index, model.to_natural_logs)
-    if fits is not None:
-        frame["te_lower"] = np.minimum(frame["te_lower"], frame["te"])
-        frame["te_upper"] = np.maximum(frame["te_upper"], frame["te"])
-    return frame
+            known[:, place] = [
+                part[:, QUANTILES] for part in model.posteriors(each, coarse).values()
+            ]
+        for summary, own in zip(summaries.values(), known, strict=True):
+            summary[:, QUANTILES] = mixture_quantiles(own, _SCORES, fits[1][:, None], query.levels)
+    frames = []
+    for part, summary in summaries.items():
+        frame = score_frame(sample.align(summary), sample.index, model.to_natural_logs)
+        if fits is not None:
+            frame["te_lower"] = np.minimum(frame["te_lower"], frame["te"])
+            frame["te_upper"] = np.maximum(frame["te_upper"], frame["te"])
+        names = {f"te{end}": f"te_{part}{end}" for end in ("", "_lower", "_upper")}
+        frames.append(frame[list(names)].rename(columns=names) if part else frame)
+    return pd.concat(frames, axis=1) if len(frames) > 1 else frames[0]

@@ -51,6 +51,8 @@ def _add_frontier(parser: argparse.ArgumentParser) -> None:
     add("--copula", metavar="NAME", help="between u and v (default: independence)")
     add("--panel", nargs=2, metavar=("FIRM", "PERIOD"), help="the columns of a panel")
     add("--time-effect", metavar="NAME", help="decay, quadratic, kumbhakar or transient")
+    add("--firm-effect", metavar="KIND", help="random or fixed, beside a transient u")
+    add("--persistent", metavar="NAME", help="the family of a firm's lasting inefficiency")
     add = parser.add_argument_group("mixtures").add_argument
     add(
         "--classes", type=int, metavar="COUNT", help="of latent classes, each with its own frontier"

@@ -37,7 +37,7 @@ Rule: TypeAlias = Precision | Laguerre | Simulation
 _STEP = 2e-7
 _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
-_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
+TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
 
 
 class Integrand:
@@ -183,7 +183,7 @@ def through_table(
     """`function(rows)`, interpolated in e where nothing else varies by row."""
     if not rows.differ_only_in_e:
         return function(rows)
-    cells, tolerance = _TABLES.get(rule, _TABLES[FINE])
+    cells, tolerance = TABLES.get(rule, TABLES[FINE])
     scale = 3 * rows.values["sigma_v"]
     return tabulate(
         lambda points: function(rows.changed({"e": scale * np.sinh(points)})),
@@ -200,6 +200,7 @@ def convolve(
     rule: Rule,
     derivatives: bool = False,
     grids: Grids | None = None,
+    tabulated: bool = True,
 ) -> Density:
     """Each unit's log density: by a closed form if there is one, and otherwise by integration."""
     form = distribution.closed_form(rows.first_rows) if isinstance(rule, Precision) else None
@@ -208,7 +209,10 @@ def convolve(
     if form is not None:
         found, differenced = Density(form.logpdf(rows, distribution.sign)), list(rows.values)
     else:
-        found, differenced = _integrated(distribution, rows, rule, derivatives, grids), []
+        found, differenced = (
+            _integrated(distribution, rows, rule, derivatives, grids, tabulated),
+            [],
+        )
         if distribution.noise.bounded:  # the integral's ends move
             differenced = ["e", "sigma_u", "sigma_v", *distribution.shapes]
             differenced += distribution.noise.shapes
@@ -223,7 +227,12 @@ def convolve(
 
 
 def _integrated(
-    distribution: ErrorDistribution, rows: Rows, rule: Rule, derivatives: bool, grids: Grids | None
+    distribution: ErrorDistribution,
+    rows: Rows,
+    rule: Rule,
+    derivatives: bool,
+    grids: Grids | None,
+    tabulated: bool,
 ) -> Density:
     names = list(rows.values) if derivatives else []
 
@@ -237,7 +246,7 @@ def _integrated(
                 found[integrand.positions, 1:] = np.hstack([first[name] for name in names])
         return found
 
-    found = through_table(columns, rows, rule)
+    found = through_table(columns, rows, rule) if tabulated else columns(rows)
     log_scales = np.asarray(sum(np.log(rows.values[each.scale]) for each in distribution.errors))
     log = rows.first(found[:, 0]) - rows.total(log_scales)
     return Density(log, dict(zip(names, found.T[1:], strict=True)))

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,45 @@ from frontierfit.errors import FrontierError
 from frontierfit.families import ClosedForm, Inefficiency
 from frontierfit.families.closed_form import Rows
 from frontierfit.families.copulas import INDEPENDENCE
+from frontierfit.families.marginal import centre_and_spread
 from frontierfit.families.registry import registry
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array, Parameter
 
 SCALE = Parameter("scale", 0, attainable=False)
 CORRELATION = Parameter("rho", -1, 1, attainable=False, starts=(0.0,), search=(-0.9999, 0.9999))
+
+
+@dataclass(frozen=True)
+class OneSided:
+    """An inefficiency in a model: "u", or the persistent "p", whose names then end in _p."""
+
+    family: Inefficiency
+    owner: str = "u"
+
+    @property
+    def scale(self) -> str:
+        return f"sigma_{self.owner}"
+
+    @cached_property
+    def shapes(self) -> dict[str, Parameter]:
+        if self.owner == "u":
+            return {each.name: each for each in self.family.parameters}
+        return {f"{e.name.removesuffix('_u')}_{self.owner}": e for e in self.family.parameters}
+
+    @cached_property
+    def location(self) -> str | None:
+        """The shape that is in the units of y, if it has one."""
+        return next((name for name, each in self.shapes.items() if each.in_units), None)
+
+    def quantile(self, a: Probability, values: Mapping[str, Any]) -> Array:
+        shapes = (values[name] for name in self.shapes)
+        return values[self.scale] * self.family.quick_quantile(a, *shapes)
+
+    def centre_and_spread(self, values: Mapping[str, Any]) -> Array:
+        """Close to its mean and standard deviation, as (2, rows or 1)."""
+        shapes = np.broadcast_arrays(*(np.atleast_1d(values[name]) for name in self.shapes))
+        return values[self.scale] * centre_and_spread(self.family, *shapes)
 
 
 @dataclass(frozen=True)
@@ -46,8 +80,12 @@ class ErrorDistribution:
         return self.errors[0]
 
     @cached_property
+    def one_sided(self) -> OneSided:
+        return OneSided(self.inefficiency)
+
+    @cached_property
     def shapes(self) -> dict[str, Parameter]:
-        return {each.name: each for each in self.inefficiency.parameters}
+        return self.one_sided.shapes
 
     @cached_property
     def order(self) -> list[int]:

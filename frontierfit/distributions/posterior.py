@@ -33,16 +33,17 @@ def summarise(
     levels: ArrayLike = (),
     mode: bool = False,
     precision: Precision | None = None,
+    reciprocal: bool = False,
 ) -> Array:
     """For each row: the means of u and exp(-u), the log mean of exp(u), u's mode and quantiles.
 
-    `mode` asks for the third and the fourth, which only a table of scores needs.
+    `reciprocal` asks for the third, and `mode` for that and the fourth.
     """
     levels, form = np.asarray(levels, dtype=float), distribution.closed_form(rows.first_rows)
     if form and (known := form.posterior(rows, distribution.sign, levels)) is not None:
         return known
     precision = precision or (EXACT if rows.differ_only_in_e else SHARP)
-    columns = [MEAN, TE, LOG_RECIPROCAL, MODE] if mode else [MEAN, TE]
+    columns = [MEAN, TE, LOG_RECIPROCAL, MODE][: 4 if mode else 2 + reciprocal]
     if distribution.structure.proper:
         columns += range(QUANTILES.start, QUANTILES.start + len(levels))
     # Tables are checked in absolute terms, so u is counted in its typical scale.
@@ -55,10 +56,10 @@ def summarise(
             scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
             u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))
             parts = [(shares * each).sum(axis=1, keepdims=True) for each in (u / unit, np.exp(-u))]
-            if mode:
+            if LOG_RECIPROCAL in columns:
                 parts.append(special.logsumexp(u, axis=1, b=shares, keepdims=True) / unit)
             points = [_mode(distribution, rows, batch)] if mode else []
-            if len(columns) > 2 + 2 * mode:
+            if columns[-1] >= QUANTILES.start:
                 a = quantiles(batch, levels)
                 points.append(
                     distribution.inefficiency.quick_quantile(a, *integrand.shapes.values())

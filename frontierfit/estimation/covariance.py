@@ -72,6 +72,14 @@ def whitened_scores(best: Maximum) -> Array:
     return root.T @ jacobian @ best.plan.model.score_obs(best.coefficients, FINE)
 
 
+def influence(best: Maximum) -> Array:
+    """How far each unit moves each parameter, to first order."""
+    to_params = best.plan.model.parameters.jacobian(best.coefficients)
+    jacobian = best.plan.space.linearise(best.x)[1][best.free]
+    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    return to_params @ jacobian.T @ root @ whitened_scores(best)
+
+
 def _inverse_root(information: Array) -> tuple[Array, Array]:
     """A root of the inverse where the likelihood is curved, and the directions where it is flat."""
     values, vectors = np.linalg.eigh(information)

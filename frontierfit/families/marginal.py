@@ -24,6 +24,9 @@ _STEPS = np.arange(-3.6, 3.0, 0.15)
 _DISTANCES = np.exp(np.pi / 2 * np.sinh(_STEPS))
 _LOG_WEIGHTS = np.log(0.15 * np.pi / 2 * np.cosh(_STEPS) * _DISTANCES)
 
+_HERMITE = Probability.from_score(np.sqrt(3) * np.array([-1.0, 0.0, 1.0]))
+_CENTRE_AND_SPREAD = np.array([[1 / 6, 4 / 6, 1 / 6], [-1 / np.sqrt(12), 0, 1 / np.sqrt(12)]])
+
 
 class Marginal(Family):
     """A distribution at scale 1. The package supplies the scale; `parameters` lists the shapes.
@@ -244,3 +247,15 @@ class Inefficiency(Marginal):
         super().validate()
         if not self.support[0] == 0 < self.support[1]:
             raise FrontierError(f"The support of the inefficiency {self.name!r} must start at 0.")
+
+
+def centre_and_spread(family: Marginal, *shapes: Array) -> Array:
+    """Close to the mean and standard deviation, but smooth and finite for any distribution."""
+    if not shapes:
+        return _without_shapes(family)
+    return _CENTRE_AND_SPREAD @ family.quantile(_HERMITE, *(each[:, None] for each in shapes)).T
+
+
+@lru_cache(maxsize=32)
+def _without_shapes(family: Marginal) -> Array:
+    return _CENTRE_AND_SPREAD @ family.quantile(_HERMITE)[:, None]

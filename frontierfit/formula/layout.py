@@ -106,4 +106,4 @@ def advice(term: Product, width: int) -> str:
     if width <= 10:
         return "Use fewer terms."
     name = ":".join(atom.text for atom in term)
-    return f"{name} alone gives {width:,}: if it is an identifier, remove it or use panel=."
+    return f"{name} alone gives {width:,}: for a firm's identifier, use firm_effect='fixed'."

@@ -34,6 +34,16 @@ def labelled(results: Several) -> dict[str, Estimate]:
 
 def require_same_rows(one: Model, other: Model) -> None:
     """Likelihoods compare only if they are densities of the same observations."""
+    if not np.array_equal(np.asarray(one.conditioned_on), np.asarray(other.conditioned_on)):
+        raise FrontierError(
+            "The likelihood of firm_effect='fixed' is that of deviations from each firm's mean, so "
+            "it compares only with another of the same firms. To choose between fixed and random "
+            "effects, use hausman."
+        )
+    require_same_data(one, other)
+
+
+def require_same_data(one: Model, other: Model) -> None:
     if one is not other and not (one.observed() and other.observed()):
         raise FrontierError("Give the model `observed`, to show that two fits share their data.")
     counts = one.sample.groups.count, other.sample.groups.count

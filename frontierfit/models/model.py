@@ -25,7 +25,15 @@ from frontierfit.parameters import Array
 #: What `restrict` can take out of a model. Without its "integral" a model has the nearest families
 #: that have a closed form.
 Feature: TypeAlias = Literal[
-    "inefficiency", "dependence", "correlated noise", "determinants", "time effect", "integral"
+    "inefficiency",
+    "dependence",
+    "correlated noise",
+    "determinants",
+    "time effect",
+    "integral",
+    "transient inefficiency",
+    "persistent inefficiency",
+    "firm effect",
 ]
 #: Balances a central difference's truncation against its rounding.
 _STEP = 1e-5
@@ -146,6 +154,11 @@ class Model:
         """If the likelihood is no true density: says that it therefore lacks something."""
         return None
 
+    @property
+    def conditioned_on(self) -> Array | None:
+        """If this is the density of deviations from groups' means: each of the rows' group."""
+        return None
+
     def evaluator(self, precision: Precision) -> Callable[[Array], Evaluation]:
         """A function for a run of nearby points, which may reuse its work from one to the next."""
         return lambda coefficients: Evaluation(self, coefficients, precision)
@@ -259,6 +272,10 @@ class Model:
         """
         raise FrontierError("This model has no inefficiency to score.")
 
+    def posteriors(self, params: Array, query: Query) -> dict[str, Array]:
+        """`posterior` under "", and the same for any parts of the inefficiency by name."""
+        return {"": self.posterior(params, query)}
+
     def frontiers(self, params: Array) -> list[Component]:
         """The frontiers over which elasticities, marginal effects and moments are averaged."""
         raise FrontierError("This model has no frontier.")
@@ -275,6 +292,10 @@ class Model:
         """The tests that a summary shows, each with the features that its null lacks."""
         return {}
 
+    def components(self) -> dict[str, tuple[Feature, ...]]:
+        """The errors that may be 0, each with the features that its null lacks."""
+        return {}
+
     def describe(self) -> Description:
         return Description(type(self).__name__)
 
@@ -285,6 +306,10 @@ class Model:
     def tables(self, params: Array, robust: bool) -> dict[str, pd.DataFrame]:
         """Further tables for the summary, by heading."""
         return {}
+
+    def cautions(self) -> Iterator[str]:
+        """Those of `notes` that the user should hear before a long search."""
+        return iter(())
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
         """What the user must know about these estimates and the data."""

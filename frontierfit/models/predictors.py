@@ -38,7 +38,7 @@ class LinearPredictor:
 
     key: str
     role: Role
-    #: What it describes: "u", "v", or an equation by its label.
+    #: What it describes: "u", "v", a firm's "a" or "p", or an equation by its label.
     owner: str
     #: Of its coefficients, as `params` shows them.
     names: tuple[str, ...]
@@ -64,6 +64,11 @@ class LinearPredictor:
     @property
     def has_determinants(self) -> bool:
         return self.parameter is not None and not self.constant
+
+    @property
+    def can_vanish(self) -> bool:
+        """Whether it is a scale for which 0 is an ordinary boundary."""
+        return self.role is Role.SCALE and self.parameter is not None and self.parameter.closed[0]
 
     @property
     def testable(self) -> bool:

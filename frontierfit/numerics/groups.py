@@ -36,6 +36,10 @@ class Groups:
             return by_unit
         return np.repeat(by_unit, np.asarray(self.sizes), axis=0)
 
+    @cached_property
+    def unit_of_row(self) -> Array:
+        return np.repeat(np.arange(self.units), np.asarray(self.sizes))
+
     def first(self, by_row: Array) -> Array:
         """One value for each unit, of something that is constant within it."""
         if self.first_rows is None or np.ndim(by_row) == 0:

@@ -91,6 +91,37 @@ class Table:
         return _LAGRANGE @ self.values[np.arange(self.cells) + 1 + _OFFSETS[:, None], 0]
 
 
+class DenseTable:
+    """`values`, (columns, points), at even points from `low`. It is much quicker than a `Table`.
+
+    The first column is read off parabolas, and the others off the lines that best fit theirs.
+    """
+
+    def __init__(self, values: Array, low: float, step: float) -> None:
+        self.low, self.step, self.high = low + step, step, low + (values.shape[1] - 2) * step
+        values = np.ascontiguousarray(values)
+        before, middle, after = values[:, :-2], values[:, 1:-1], values[:, 2:]
+        square = (after + before) / 2 - middle
+        self.constant, self.linear, self.square = (
+            middle + square / 12,
+            (after - before) / 2,
+            square[0],
+        )
+        #: The most by which the first column is off, relative to its size where that is large.
+        self.error = np.max(np.abs(np.diff(values[0], 3)) / for_large_values(middle[0, 1:])) / 16
+
+    def __call__(self, points: Array) -> Array:
+        offset = (points - self.low) * (1 / self.step)
+        nearest = np.rint(offset)
+        offset -= nearest
+        cell, found = nearest.astype(np.intp), np.empty((len(self.linear), *points.shape))
+        for column, constant, linear in zip(found, self.constant, self.linear, strict=True):
+            np.multiply(linear.take(cell, mode="wrap"), offset, out=column)
+            column += constant.take(cell, mode="wrap")
+        found[0] += self.square.take(cell, mode="wrap") * (offset * offset - 1 / 12)
+        return found
+
+
 def tabulate(
     function: Callable[[Array], Array],
     points: Array,

@@ -24,6 +24,10 @@ _LABELS = {
     "lambda": "lambda = sigma_u / sigma_v",
     "gamma": "gamma = sigma_u^2 / sigma^2",
     "tau": "Kendall's tau",
+    "share_v": "Variance share: noise",
+    "share_u": "Variance share: transient",
+    "share_p": "Variance share: persistent",
+    "share_a": "Variance share: firm effect",
 }
 _STARS = {0.001: "***", 0.01: "**", 0.05: "*", 0.1: "."}
 _CODES = "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"

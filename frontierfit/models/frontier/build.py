@@ -6,9 +6,11 @@ The search then does not depend on the user's units. New data are not whitened.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
+from frontierfit.distributions.firm_effect import FirmEffect
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import DataError, FrontierError, unknown
@@ -21,8 +23,8 @@ from frontierfit.parameters import Array, Link, Numbers, Parameter
 
 #: The keys of the entries that multiply u. No family's parameter can have these names.
 SCALING, TIME = "scaling=", "time_effect="
-#: sigma_u can be fixed at 0.
-_SCALE_OF_U = Parameter("scale", 0)
+#: A scale that can be 0.
+VANISHING_SCALE = Parameter("scale", 0)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Choices:
     scaling: bool = False
     time_effect: str | None = None
     integration: Laguerre | Simulation | None = None
+    firm_effect: FirmEffect | None = None
 
     @property
     def time_path(self) -> TimeEffect | None:
@@ -138,13 +141,23 @@ def constants(
         kinds[error.scale] = Role.SCALE, owner, units[error.residual]
         kinds |= dict.fromkeys(error.shapes, (Role.SHAPE, owner, 1.0))
         kinds |= dict.fromkeys(error.dependence, (Role.DEPENDENCE, owner, 1.0))
-    entries, ones = {}, np.ones((1, rows))
-    for key, parameter in distribution.parameters.items():
+    entries = {}
+    for key, parameter in (distribution.parameters | {"sigma_u": VANISHING_SCALE}).items():
         role, owner, unit = kinds.get(key, (Role.CORRELATION, "", 1.0))
-        link = {Role.LOCATION: Link(), Role.SCALE: SCALE.link}.get(role) or parameter.search_link
-        parameter = _SCALE_OF_U if key == "sigma_u" else parameter
-        entries[key] = LinearPredictor(key, role, owner, (key,), ones, link, parameter, unit)
+        entries[key] = constant(key, role, owner, parameter, unit, rows)
     return entries
+
+
+def constant(
+    key: str, role: Role, owner: str, parameter: Parameter, unit: float, rows: int
+) -> LinearPredictor:
+    link = {Role.LOCATION: Link(), Role.SCALE: SCALE.link}.get(role) or parameter.search_link
+    return LinearPredictor(key, role, owner, (key,), _ones(rows), link, parameter, unit)
+
+
+@lru_cache(maxsize=1)
+def _ones(rows: int) -> Array:
+    return np.ones((1, rows))
 
 
 def with_determinants(constant: LinearPredictor, matrix: Matrix, whiten: bool) -> LinearPredictor:

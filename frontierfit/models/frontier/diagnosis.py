@@ -18,18 +18,22 @@ from frontierfit.parameters import Array
 _MANY_ROWS = 0.05
 _NO_NOISE = "the noise vanishes and the frontier rests on a few rows"
 _MERGED = (
-    "u merges with the intercept, so that the data do not fix its level and every score tends to 0"
+    "merges with the intercept, so that the data do not fix its level and every score tends to 0"
 )
 REVERSED = "the scores are reversed: the copula ranks the firms furthest from the frontier as best"
 
 
-def idle_without_u(model: FrontierLikelihood, space: FrontierSpace) -> Array:
-    """The coordinates that stop mattering when sigma_u is 0."""
-    keys = space.table.having(owner="u")
+def idle_without(model: FrontierLikelihood, space: FrontierSpace, *owners: str) -> Array:
+    """The coordinates that stop mattering when these owners' scales are 0."""
+    keys = [key for owner in owners for key in space.table.having(owner=owner)]
     # In a panel or a system, the copulas still tie the other errors to each other through F(u).
-    if len(model.distribution.errors) == 1 and model.lasting is None:
+    if "u" in owners and len(model.distribution.errors) == 1 and model.lasting is None:
         keys += model.distribution.dependence
-    return space.mask(*keys) & ~space.at_intercepts("sigma_u")
+    return space.mask(*keys) & ~space.at_intercepts(*(f"sigma_{owner}" for owner in owners))
+
+
+def lacks_u(found: Maximum) -> bool:
+    return "sigma_u" in found.diagnosis.vanished
 
 
 def diagnose(
@@ -42,11 +46,10 @@ def diagnose(
     least_noise = 10 * LEAST_NOISE if found.ending == "top" else 0.02 * spread_u
     if "sigma_v" in space.intercepts and spread_v < least_noise:
         sides["sigma_v"] = 0
-    no_u = model.lacks_inefficiency(values)
-    idle = idle_without_u(model, space) & no_u
+    gone = model.vanished(values)
+    vanished, idle = tuple(f"sigma_{owner}" for owner in gone), idle_without(model, space, *gone)
     sides = {key: side for key, side in sides.items() if not idle[space.intercepts[key]]}
-    if no_u and "sigma_u" in space.intercepts:
-        sides["sigma_u"] = 0
+    sides |= {key: 0 for key in vanished if key in space.intercepts}
     degenerate = [
         _degeneracy(model, entry)
         for entry in space.table.entries
@@ -54,18 +57,22 @@ def diagnose(
         and not idle[space.slices[entry.key]].all()
         and _is_at_degenerate_limit(entry, sides.get(entry.key), values[entry.key])
     ]
-    if not no_u:
+    if "u" not in gone:
         degenerate += _dependence(model, space, values, degenerate)
-    if not no_u and model.distribution.noise.dependent and _is_reversed(scored, found.coefficients):
+    if (
+        "u" not in gone
+        and model.distribution.noise.dependent
+        and _is_reversed(scored, found.coefficients)
+    ):
         key = next(iter(model.distribution.noise.dependence), "sigma_u")
         remedy = "Try the model without the copula, and compare its ranking."
         degenerate.append(Degeneracy(key, REVERSED, remedy))
-    merged = any(each.key == space.location for each in degenerate)
-    if merged and space.location in space.intercepts:
-        sides[str(space.location)] = 1
+    merged = {each.key for each in degenerate} & space.intercepts.keys()
+    sides |= {key: 1 for key in space.table.having(Role.LOCATION) if key in merged}
     swapped = space.location if is_set_by_determinants(space, sides, values) else None
     on_bound = tuple(space.table["sigma_u" if key == swapped else key].names[0] for key in sides)
-    return Diagnosis(sides, on_bound, idle, tuple(degenerate), ("sigma_u",) if no_u else (), no_u)
+    efficient = all(part.owner in gone for part in model.one_sided)
+    return Diagnosis(sides, on_bound, idle, tuple(degenerate), vanished, efficient)
 
 
 def is_set_by_determinants(
@@ -84,7 +91,7 @@ def _is_at_degenerate_limit(entry: LinearPredictor, side: int | None, values: Ar
     if entry.role is Role.LOCATION:  # P(u* < 0) must be negligible on every row
         return bool(at_high and np.min(values) > high)
     if entry.role is Role.SCALE:
-        (low, high), (at_low, at_high) = (10 * LEAST_NOISE, np.inf), (entry.owner != "u", True)
+        (low, high), (at_low, at_high) = (10 * LEAST_NOISE, np.inf), (not entry.can_vanish, True)
     if side is not None and (at_low, at_high)[side]:
         return True
     if entry.constant:
@@ -97,13 +104,16 @@ def _degeneracy(model: FrontierLikelihood, entry: LinearPredictor) -> Degeneracy
     if entry.role is Role.DEPENDENCE:
         what = f"the dependence is all but perfect ({key})"
         return Degeneracy(key, what, "Try another copula, or none.")
-    if entry.owner == "u":
-        remedy = "Use inefficiency='halfnormal', which has no such limit."
+    if any(entry.owner == part.owner for part in model.one_sided):
+        option = "inefficiency" if entry.owner == "u" else "persistent"
+        remedy = f"Use {option}='halfnormal', which has no such limit."
         if model.choices.time_path is not None:
             remedy += " If the frontier has no trend, add one: the time effect may stand in for it."
         if entry.has_determinants:
             remedy += f" Or move the determinants of {key} into the frontier."
-        return Degeneracy(key, f"{_MERGED} ({key})", remedy, entry.role is Role.LOCATION)
+        return Degeneracy(
+            key, f"{entry.owner} {_MERGED} ({key})", remedy, entry.role is Role.LOCATION
+        )
     if entry.owner == "v":
         remedy = "Try fewer terms or other families."
         return Degeneracy(key, f"{_NO_NOISE} ({key})", remedy, entry.role is Role.SCALE)

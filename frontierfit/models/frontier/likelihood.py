@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from frontierfit.distributions.convolution import Rule, convolve
-from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre
 from frontierfit.families.closed_form import Density, Rows
 from frontierfit.formula import Design
@@ -34,7 +34,7 @@ _CHUNK = 5_000
 #: There is no inefficiency if on every row u is all but surely below this share of the residuals'
 #: standard deviation.
 NEGLIGIBLE_U = 1e-4
-_HIGH_QUANTILE = Probability.from_score(np.sqrt(3))
+_HIGH_QUANTILE = Probability.from_score(np.sqrt([3.0]))
 
 
 @dataclass(eq=False)
@@ -78,9 +78,18 @@ class FrontierLikelihood(Model):
         return self.lasting is None and not self.varying and len(self.distribution.errors) == 1
 
     @cached_property
-    def has_hessian(self) -> bool:
+    def has_closed_form(self) -> bool:
+        """Whether the convolution has one, with its derivatives."""
         form = self.distribution.closed_form(self.lasting)
         return form is not None and form.has_hessian and self.choices.integration is None
+
+    @cached_property
+    def has_hessian(self) -> bool:
+        return self.has_closed_form
+
+    @property
+    def one_sided(self) -> list[OneSided]:
+        return [self.distribution.one_sided]
 
     def values(self, coefficients: Array, residuals: bool = True) -> tuple[dict[str, Any], Chain]:
         """The distribution's values by name, and their derivatives in the entries' indices."""
@@ -101,13 +110,11 @@ class FrontierLikelihood(Model):
                 values[key] = np.exp(index)
                 chain.first.append((key, key, 1.0))
             elif role is Role.LOCATION:
-                inverse = 1 / values["sigma_u"]
+                scale = f"sigma_{entry.owner}"
+                inverse = 1 / values[scale]
                 values[key] = ratio = index * inverse
-                chain.first += [(key, key, inverse), ("sigma_u", key, -ratio)]
-                chain.second += [
-                    ("sigma_u", key, key, -inverse),
-                    ("sigma_u", "sigma_u", key, ratio),
-                ]
+                chain.first += [(key, key, inverse), (scale, key, -ratio)]
+                chain.second += [(scale, key, key, -inverse), (scale, scale, key, ratio)]
             else:
                 values[key], first = entry.link.value(index), entry.link.slope(index)
                 if entry.parameter is not None and not entry.constant:
@@ -119,15 +126,17 @@ class FrontierLikelihood(Model):
         return values, chain
 
     def rows(self, coefficients: Array) -> Rows:
+        """The residuals and the parameters that `distribution` describes."""
         return Rows(self.values(coefficients)[0], self.lasting)
 
-    def lacks_inefficiency(self, values: Mapping[str, Any], unit: float = 1.0) -> bool:
-        """Whether u is 0 on every row. `unit` is the residuals' standard deviation in `values`."""
-        if np.max(values["sigma_u"]) > 10 * NEGLIGIBLE_U * unit:
-            return False
-        shapes = (np.asarray(values[name]) for name in self.distribution.shapes)
-        high = values["sigma_u"] * self.distribution.inefficiency.quantile(_HIGH_QUANTILE, *shapes)
-        return bool(np.max(high) < NEGLIGIBLE_U * unit)
+    def vanished(self, values: Mapping[str, Any], unit: float = 1.0) -> list[str]:
+        """The owners that are 0 on every row. `unit` is the residuals' spread in `values`."""
+        return [
+            part.owner
+            for part in self.one_sided
+            if np.max(values[part.scale]) <= 10 * NEGLIGIBLE_U * unit
+            and np.max(part.quantile(_HIGH_QUANTILE, values)) < NEGLIGIBLE_U * unit
+        ]
 
     def _rule(self, precision: Precision) -> Rule:
         """The papers' fixed rules are too uneven to explore with."""

@@ -35,6 +35,9 @@ from frontierfit.models.model import (
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.parameters import Array
 
+#: With more parameters than this, a search takes many seconds.
+_SLOW = 300
+
 
 class Frontier(FrontierLikelihood):
     """A cross-section or a panel."""
@@ -56,9 +59,7 @@ class Frontier(FrontierLikelihood):
     @classmethod
     def _table(cls, design: Design, choices: Choices, whiten: bool) -> ParameterTable:
         equations = cls._equations(design, choices, whiten)
-        frontier = build.regression(
-            "e", "", design.response, design.frontier, design.weights, whiten
-        )
+        frontier = cls._regression(design, choices, whiten)
         units = {each.key: each.unit for each in (frontier, *equations)}
         entries = [frontier]
         for key, entry in build.constants(choices.distribution, units, len(design.kept)).items():
@@ -69,6 +70,10 @@ class Frontier(FrontierLikelihood):
                 entry = build.with_determinants(entry, matrix, whiten)
             entries.append(entry)
         return ParameterTable(entries + build.multipliers(design, choices, whiten))
+
+    @classmethod
+    def _regression(cls, design: Design, choices: Choices, whiten: bool) -> LinearPredictor:
+        return build.regression("e", "", design.response, design.frontier, design.weights, whiten)
 
     @classmethod
     def _equations(cls, design: Design, choices: Choices, whiten: bool) -> list[LinearPredictor]:
@@ -136,16 +141,20 @@ class Frontier(FrontierLikelihood):
         return model._holding({"sigma_u": 0.0}) if "inefficiency" in features else model
 
     def _holding(self, values: Mapping[str, float]) -> Self:
-        """With sigma_u at 0 there is no inefficiency, so u's other parameters are held too."""
-        if values.get("sigma_u") == 0:
-            table, ordinary = self.parameters, self.plan().ordinary
+        """A scale at 0 takes its error away, so that error's other parameters are held too."""
+        table = self.parameters
+        for scale in (e for e in table.entries if e.can_vanish and values.get(e.key) == 0):
+            keys, ordinary = table.having(owner=scale.owner), self.plan().ordinary
             idle = {
                 name: float(ordinary.get(key, 0)) if table[key].constant else 0.0
-                for key in (*table.having(owner="u"), *self.distribution.dependence)
+                for key in (*keys, *(self.distribution.dependence if scale.owner == "u" else ()))
                 for name in table[key].names
             }
-            values = {**idle, **self.fixed, **values, "sigma_u": LEAST_U * self.unit}
+            values = {**idle, **self.fixed, **values, scale.key: LEAST_U * self.unit}
         return super()._holding(values)
+
+    def components(self) -> dict[str, tuple[Feature, ...]]:
+        return {"inefficiency": ("inefficiency",)}
 
     def restriction_to(self, small: Model) -> Restriction:
         if not isinstance(small, Frontier) or type(small) is not type(self):
@@ -229,7 +238,7 @@ class Frontier(FrontierLikelihood):
         return float(self.sample.mean(value) if np.ndim(value) else value)
 
     def finds_no_inefficiency(self, params: Array) -> bool:
-        return self.lacks_inefficiency(self._values_at(params), self.unit)
+        return "u" in self.vanished(self._values_at(params), self.unit)
 
     def frontier_on(self, design: Design, params: Array) -> Array:
         """x'b on each of the user's rows behind a design."""
@@ -263,7 +272,7 @@ class Frontier(FrontierLikelihood):
     def derived(self, params: Array) -> dict[str, float]:
         """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
         values, errors = self._values_at(params), self.distribution.errors
-        has_u = not self.lacks_inefficiency(values, self.unit)
+        has_u = "u" not in self.vanished(values, self.unit)
         u, v = has_u * self._mean(values["sigma_u"] ** 2), self._mean(values["sigma_v"] ** 2)
         found = {"sigma2": u + v, "lambda": np.sqrt(u / v), "gamma": u / (u + v)}
         for error in errors:
@@ -301,6 +310,9 @@ class Frontier(FrontierLikelihood):
             facts["Subset"] = specification.subset
         title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
         return Description(title, specification.formula, choices, phrase, facts, distribution.cost)
+
+    def cautions(self) -> Iterator[str]:
+        return notes.on_dummies(self) if len(self.parameters.names) > _SLOW else iter(())
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
         return (note for topic in notes.TOPICS for note in topic(self, params))

@@ -12,39 +12,42 @@ from frontierfit.models.space import SearchSpace
 from frontierfit.parameters import Array
 
 
-def holds_u_at_zero(model: FrontierLikelihood) -> bool:
-    return model.fixed.get("sigma_u", np.inf) < NEGLIGIBLE_U * model.unit
+def holds_at_zero(model: FrontierLikelihood, owner: str) -> bool:
+    return model.fixed.get(f"sigma_{owner}", np.inf) < NEGLIGIBLE_U * model.unit
 
 
 def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restriction:
     inner, outer, table = small.distribution, large.distribution, large.parameters
     found = Restriction(len(large.free_names) - len(small.free_names))
-    efficient = holds_u_at_zero(small)  # whatever describes u is then immaterial
+    efficient = holds_at_zero(small, "u")  # whatever describes u is then immaterial
     if inner.cost != outer.cost and not efficient:
         raise NotNested("they differ in cost=")
     if not (efficient or np.array_equal(np.asarray(small.lasting), np.asarray(large.lasting))):
         raise NotNested("they differ in panel=")
     if inner.structure is not outer.structure and inner.dependence:
         raise NotNested("their structures differ")
-    implied = {} if efficient else _special_case(inner.inefficiency, outer.inefficiency)
+    implied = {} if efficient else special_case(inner.inefficiency, outer.inefficiency)
     for one, other in zip(inner.errors, outer.errors, strict=True):
-        shapes = _special_case(one.marginal, other.marginal)
+        shapes = special_case(one.marginal, other.marginal)
         implied |= zip(other.shapes, shapes.values(), strict=False)
         implied |= {} if efficient else _dependence(one, other, found)
     of_u = [*small.parameters.having(owner="u"), *inner.dependence]
     narrow, wide = (SearchSpace(each.parameters, each.fixed) for each in (small, large))
+    # For each of the large model's rows, the same row of the small one.
+    rows = np.argsort(small.sample.positions)[np.argsort(np.argsort(large.sample.positions))]
     for key, entry in small.parameters.items():
         if efficient and key in of_u:
             continue
         other_path = key == TIME and _counts_up(small) != _counts_up(large)
-        if key not in table or other_path or not _spans(narrow, wide, key):
+        if key not in table or other_path or not _spans(narrow, wide, key, rows):
             raise NotNested(
                 f"neither allows all of the other's {'frontier' if key == 'e' else key}"
             )
         if entry.constant and key in small.fixed and key not in large.fixed:
             implied[key] = small.fixed[key]
     for key, value in implied.items():
-        entry, parameter = table[key], outer.parameters[key]
+        entry, parameter = table[key], table[key].parameter
+        assert parameter is not None
         if key in large.fixed:
             if large.fixed[key] != value:
                 raise NotNested(f"they hold {key} at different values")
@@ -53,7 +56,7 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
             (found.on_bound if is_bound else found.irregular).append(key)
         elif entry.role is not Role.SCALE and not _is_regular(large, key, value):
             found.irregular.append(key)
-    if efficient and not holds_u_at_zero(large):
+    if efficient and not holds_at_zero(large, "u"):
         keys = [*table.having(owner="u"), *outer.dependence]
         names = [name for key in keys for name in table[key].names if name not in large.fixed]
         found.on_bound.append("sigma_u")
@@ -69,14 +72,14 @@ def _counts_up(model: FrontierLikelihood) -> bool:
 def _is_regular(large: FrontierLikelihood, key: str, value: float) -> bool:
     """Whether the likelihood is quadratic in a parameter, as the chi-square needs."""
     entry = large.parameters[key]
-    if entry.owner == "u":  # its shape is barely identified, and the chi-square rejects too often
-        return False
+    if any(entry.owner == part.owner for part in large.one_sided):
+        return False  # its shape is barely identified, and the chi-square rejects too often
     # The score vanishes at 0 for a skew-normal's alpha, and wherever theta's sign is immaterial.
     signless = entry.role is Role.DEPENDENCE and large.distribution.structure.signless
     return value != 0 or not (signless or (entry.role, entry.owner) == (Role.SHAPE, "v"))
 
 
-def _special_case(inner: Family, outer: Family) -> dict[str, float]:
+def special_case(inner: Family, outer: Family) -> dict[str, float]:
     if type(inner) is type(outer) and inner.name == outer.name:
         return {}
     if inner.name not in outer.special_cases:
@@ -97,7 +100,7 @@ def _dependence(inner: ErrorTerm, outer: ErrorTerm, found: Restriction) -> dict[
     return dict(zip(outer.dependence, outer.copula.independence, strict=True))
 
 
-def _spans(inner: SearchSpace, outer: SearchSpace, key: str) -> bool:
+def _spans(inner: SearchSpace, outer: SearchSpace, key: str, rows: Array) -> bool:
     """Whether every index that the small model allows this entry, the large one allows too."""
     small, large = inner.table[key], outer.table[key]
     if large.constant:
@@ -106,7 +109,9 @@ def _spans(inner: SearchSpace, outer: SearchSpace, key: str) -> bool:
         )
     (columns, origin), (wanted, start) = _affine(outer, key), _affine(inner, key)
     in_units = large.role in (Role.REGRESSION, Role.LOCATION)
-    targets = np.column_stack([wanted, (start - origin) / (large.unit if in_units else 1)])
+    targets = np.column_stack(
+        [wanted[rows], (start[rows] - origin) / (large.unit if in_units else 1)]
+    )
     rest = targets - columns @ np.linalg.lstsq(columns, targets)[0]
     return bool(np.abs(rest).max(initial=0) < 1e-6 * max(1, np.abs(targets).max(initial=0)))
 

@@ -1,6 +1,7 @@
 """What a user must know about a frontier's data and estimates, in plain sentences."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 LOG_NAME = re.compile(r"log|ln", re.IGNORECASE)
 #: Scores whose rank correlation with the residuals is below this are far from monotone in them.
 _MONOTONE = 0.9
+#: So many dummies, with fewer rows than this for each, are incidental parameters.
+_MANY_LEVELS, _FEW_ROWS = 20, 30
 
 
 def _wrong_skew(model: FrontierLikelihood) -> float:
@@ -41,7 +44,7 @@ def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
     classical = len(distribution.errors) == 1 and not distribution.noise.shapes
     if model.lasting is None and classical and _wrong_skew(model) > 0:
         cost = ", cost=True" if distribution.cost else ""
-        others = "" if model.rows_are_alike else ", with your determinants"
+        others = "" if model.rows_are_alike else ", with your other options"
         yield (
             "The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
             f"to inefficiency. {_on_cost(distribution.cost)} If it is right, skewed noise or "
@@ -126,4 +129,17 @@ def on_integration(model: "Frontier", params: Array) -> Iterator[str]:
         )
 
 
-TOPICS = (on_monotony, on_cusps, on_response, on_skew, on_integration)
+def on_dummies(model: "Frontier", params: Array | None = None) -> Iterator[str]:
+    design = model.design
+    for term, count in Counter(design.frontier.terms).most_common(1):
+        if len(term) == 1 and design.is_factor(term[0]):
+            is_period = design.panel is not None and design.panel.names[1] in term[0].names()
+            if count >= _MANY_LEVELS and len(design.kept) < _FEW_ROWS * count and not is_period:
+                yield (
+                    f"{term[0].text} gives {count:,} dummies with few rows each, which is slow and "
+                    "biases sigma_v towards 0. If its levels are firms, remove it, and use "
+                    "panel=(firm, period) with firm_effect='fixed'."
+                )
+
+
+TOPICS = (on_dummies, on_monotony, on_cusps, on_response, on_skew, on_integration)

@@ -10,8 +10,9 @@ from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.diagnosis import (
     REVERSED,
     diagnose,
-    idle_without_u,
+    idle_without,
     is_set_by_determinants,
+    lacks_u,
 )
 from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelihood
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
@@ -57,7 +58,11 @@ class FrontierPlan(SearchPlan):
             found.append("dependence")
         elif model.distribution.correlated_noise:
             found.append("correlated noise")
-        elif self._dimensions > 1 and not model.has_hessian and len(model.distribution.errors) == 1:
+        elif (
+            self._dimensions > 1
+            and not model.has_closed_form
+            and len(model.distribution.errors) == 1
+        ):
             found.append("integral")  # the closed form's maxima are much like its own
         if set(model.varying) - {TIME}:
             found.append("determinants")
@@ -121,6 +126,10 @@ class FrontierPlan(SearchPlan):
     def subsample(self) -> Subsample | None:
         return self._subsample
 
+    def _ranking(self) -> Array:
+        """A figure for each unit, by which like units stand in for one another."""
+        return self.model.sample.groups.mean(self.model.ols_residuals)
+
     @cached_property
     def _subsample(self) -> Subsample | None:
         """Units across the ranked residuals, each weighted for its neighbours but the extremes."""
@@ -129,7 +138,7 @@ class FrontierPlan(SearchPlan):
             return None
         if model.has_hessian and model.rows_are_alike and not model.distribution.shapes:
             return None  # one short climb is all that it needs
-        order = np.argsort(groups.mean(model.ols_residuals))
+        order = np.argsort(self._ranking())
         shares = np.sin(np.linspace(0, np.pi / 2, _SUBSAMPLE + 1)) ** 2
         ends = np.unique(np.round(groups.units * shares).astype(int))
         sizes = np.diff(ends)
@@ -140,11 +149,11 @@ class FrontierPlan(SearchPlan):
         held = space.at_slopes(*space.table.having(Role.REGRESSION))
         return Subsample(subset, held, 4 if model.rows_are_alike else 5 * groups.units / _SUBSAMPLE)
 
-    def without_u(self, x: Array) -> Array:
-        """`x` with sigma_u at 0, and the parameters that then stop mattering at ordinary values."""
-        space = self.space
-        x = np.where(idle_without_u(self.model, space), space.with_values(0 * x, self.ordinary), x)
-        return np.where(space.at_intercepts("sigma_u"), space.lower, x)
+    def without(self, x: Array, owner: str) -> Array:
+        """`x` with this owner's scale at 0, and what then stops mattering at ordinary values."""
+        space, idle = self.space, idle_without(self.model, self.space, owner)
+        x = np.where(idle, space.with_values(0 * x, self.ordinary), x)
+        return np.where(space.at_intercepts(f"sigma_{owner}"), space.lower, x)
 
     def start_without_u(self, found: Maximum) -> Array:
         """A start for the fit without inefficiency."""
@@ -154,16 +163,16 @@ class FrontierPlan(SearchPlan):
         if self.model.lasting is not None:  # the copula then still gives the noise a firm effect
             low, high = self.model.distribution.noise.copula.tau_range
             x = self.space.with_tau(x, min(0.4, high) if high > -low / 2 else max(-0.4, low))
-        return self.without_u(x)
+        return self.without(x, "u")
 
     def idle(self, x: Array) -> Array | None:
         space = self.space
-        if space.spreads(x)[0] > NEGLIGIBLE_U:
+        others = (i for key, i in space.intercepts.items() if space.table[key].can_vanish)
+        if min([space.spreads(x)[0], *(np.exp(x[i]) for i in others)]) > NEGLIGIBLE_U:
             return None
-        values = self.model.values(space.coefficients(x), residuals=False)[0]
-        if not self.model.lacks_inefficiency(values):
-            return None
-        return idle_without_u(self.model, space) | space.mask("sigma_u")
+        gone = self.model.vanished(self.model.values(space.coefficients(x), residuals=False)[0])
+        scales = space.mask(*(f"sigma_{owner}" for owner in gone))
+        return idle_without(self.model, space, *gone) | scales if gone else None
 
     def leads_to(self, known: Maximum, x: Array) -> bool | None:
         if known.diagnosis.sides.get("sigma_v") == 0:
@@ -171,7 +180,7 @@ class FrontierPlan(SearchPlan):
             spread_u, spread_v = self.space.spreads(x)
             terms, rows = len(self.space.table["e"].names), self.model.sample.groups.count
             return spread_v < spread_u * min(0.05, terms / rows)
-        if known.diagnosis.no_inefficiency and self.space.spreads(x)[0] > 0.1:
+        if lacks_u(known) and self.space.spreads(x)[0] > 0.1:
             return False  # the ridge that ends there may well rise the other way
         return None
 
@@ -180,8 +189,11 @@ class FrontierPlan(SearchPlan):
         if "sigma_v" in found.diagnosis.sides:  # nothing else matters once the noise has vanished
             return None
         if key == "sigma_u" and space.spreads(found.x)[0] < 0.15:
-            return self.without_u(found.x)
-        if key == space.location and (merged := self._merged(found, key)) is not None:
+            return self.without(found.x, "u")
+        if (
+            space.table[key].role is Role.LOCATION
+            and (merged := self._merged(found, key)) is not None
+        ):
             return merged
         return super().bound_ahead(found, key)
 
@@ -211,7 +223,7 @@ class FrontierPlan(SearchPlan):
         ) | space.mask(*keys)
 
     def revived(self, found: Maximum) -> Array:
-        return self.space.with_spreads(found.x, 0.3) if found.diagnosis.no_inefficiency else found.x
+        return self.space.with_spreads(found.x, 0.3) if lacks_u(found) else found.x
 
     def diagnose(self, found: Maximum, scored: Model | None = None) -> Diagnosis:
         """`scored` holds the rows whose scores count, if these are not all of the model's."""
@@ -228,7 +240,7 @@ class FrontierPlan(SearchPlan):
     def kinks(self, found: Maximum) -> Array | None:
         kinked = [each for each in self.model.distribution.errors if each.kinked]
         # The integral over u smooths the noise's kinks, but not those of the other errors.
-        bare = [each.residual for each in kinked if each.label or found.diagnosis.no_inefficiency]
+        bare = [each.residual for each in kinked if each.label or lacks_u(found)]
         return self.space.mask(*bare) if kinked else None
 
     def ridges(self) -> list[Ridge]:
@@ -244,7 +256,7 @@ class FrontierPlan(SearchPlan):
 
     def explain_bound(self, found: Maximum, key: str, side: int) -> str:
         space, entry, diagnosis = self.space, self.space.table[key], found.diagnosis
-        if key == "sigma_u" and diagnosis.no_inefficiency:
+        if key == "sigma_u" and lacks_u(found):
             idle = ", ".join(np.array(space.names)[diagnosis.unidentified])
             return (
                 "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no "
@@ -270,7 +282,7 @@ class FrontierPlan(SearchPlan):
         return super().explain_bound(found, key, side)
 
     def advice(self, found: Maximum, flat: Sequence[str]) -> Iterator[str]:
-        if found.diagnosis.no_inefficiency and "sigma_u" in found.diagnosis.sides:
+        if lacks_u(found) and "sigma_u" in found.diagnosis.sides:
             yield from notes.on_hidden_inefficiency(self.model)
         design, sources = self.model.design, self.model.choices.determinants
         for key in self.space.table.having(owner="u"):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from frontierfit.models.frontier.diagnosis import lacks_u
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.plan import Searcher
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from frontierfit.models.frontier.plan import FrontierPlan
 
 #: A scale whose log has a smaller standard error than this is six of them from 0.
-_SHARP = 1 / 6
+SHARP_SCALE = 1 / 6
 #: A boundary this far below the best maximum is neither the estimate nor worth a note.
 _OUT_OF_REACH = 2.0
 #: The spread of u from which a climb shows whether the likelihood rises away from sigma_u = 0.
@@ -28,9 +29,9 @@ def no_inefficiency(plan: "FrontierPlan", climber: Searcher, found: list[Maximum
     space, best = plan.space, found[0]
     if "sigma_u" not in space.intercepts:
         return found
-    if plan.model.has_hessian and best.std_error("sigma_u") < _SHARP:
+    if plan.model.has_hessian and best.std_error("sigma_u") < SHARP_SCALE:
         return found
-    others = [each for each in found if not each.diagnosis.no_inefficiency]
+    others = [each for each in found if not lacks_u(each)]
     known = [each for each in found if each not in others]
     efficient = climber.climb(plan.start_without_u(best))
     efficient = max([*known, *filter(None, [efficient])], key=lambda each: each.llf, default=None)
@@ -79,7 +80,7 @@ def no_noise(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> l
     # Without noise the frontier rests on as many rows as it has terms. With far more rows than
     # that, and noise that is large or precisely estimated, this limit is far below.
     if groups.count > 60 * terms and (
-        space.spreads(best.x)[1] > 0.4 or best.std_error("sigma_v") < _SHARP
+        space.spreads(best.x)[1] > 0.4 or best.std_error("sigma_v") < SHARP_SCALE
     ):
         return found
     x = space.with_values(best.x, {"sigma_u": 1.3})

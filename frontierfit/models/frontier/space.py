@@ -6,17 +6,17 @@ the other coordinates stay where they are. A spread is close to a standard devia
 that of least squares' residuals.
 """
 
-from functools import lru_cache
+from functools import cached_property
 
 import numpy as np
 
 from frontierfit.distributions.error_term import ErrorTerm
-from frontierfit.families.marginal import Marginal
+from frontierfit.distributions.joint import OneSided
+from frontierfit.families.marginal import centre_and_spread
 from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.predictors import LinearPredictor, Role
 from frontierfit.models.space import SearchSpace
-from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import LOG_SQRT_2PI
 from frontierfit.parameters import Array, Link, Numbers
 
@@ -25,17 +25,6 @@ LEAST_U, LEAST_NOISE, LARGEST_SPREAD = 1e-8, 1e-4, 300.0
 #: A location is degenerate beyond its own limit. The search goes this many times as far, since a
 #: time effect or determinants can keep the likelihood rising there.
 _LOCATION_REACH = 30
-_HERMITE = Probability.from_score(np.sqrt(3) * np.array([-1.0, 0.0, 1.0]))
-_CENTRE_AND_SPREAD = np.array([[1 / 6, 4 / 6, 1 / 6], [-1 / np.sqrt(12), 0, 1 / np.sqrt(12)]])
-
-
-def centre_and_spread(family: Marginal, *shapes: Array) -> Array:
-    """Close to the mean and standard deviation, but smooth and finite for any distribution."""
-    quantiles = family.quantile(_HERMITE, *(each[:, None] for each in shapes))
-    return _CENTRE_AND_SPREAD @ np.atleast_2d(quantiles).T
-
-
-_without_shapes = lru_cache(maxsize=32)(centre_and_spread)
 
 
 class FrontierSpace(SearchSpace):
@@ -44,11 +33,13 @@ class FrontierSpace(SearchSpace):
     def __init__(self, model: FrontierLikelihood) -> None:
         super().__init__(model.parameters, model.fixed)
         self.distribution, self.time_path = model.distribution, model.choices.time_path
-        #: The shape of u that is in the units of y, if it has one.
-        self.location = next(iter(self.table.having(Role.LOCATION)), None)
+        self.one_sided, self.location = model.one_sided, model.distribution.one_sided.location
+
+    @cached_property
+    def _constant(self) -> Array:
+        """The change in the frontier's free coefficients that comes nearest to adding 1."""
         directions = self._directions["e"]
-        #: The change in the frontier's coefficients that makes up for a unit of u.
-        self._lift = self.distribution.sign * directions @ (self.table["e"].mean_basis @ directions)
+        return directions @ (self.table["e"].mean_basis @ directions)
 
     def _has_free_intercept(self, entry: LinearPredictor, free: list[bool]) -> bool:
         # A location's coordinates rescale all its coefficients, so none of them may be held.
@@ -56,7 +47,7 @@ class FrontierSpace(SearchSpace):
 
     def _bounds(self, entry: LinearPredictor) -> tuple[float, float]:
         if entry.role is Role.SCALE:
-            return np.log(LEAST_U if entry.owner == "u" else LEAST_NOISE), np.log(LARGEST_SPREAD)
+            return np.log(LEAST_U if entry.can_vanish else LEAST_NOISE), np.log(LARGEST_SPREAD)
         if entry.role is Role.LOCATION and entry.parameter:
             low, high = entry.parameter.limits
             return np.arcsinh(low), np.arcsinh(_LOCATION_REACH * high)
@@ -87,8 +78,8 @@ class FrontierSpace(SearchSpace):
     def _shape(self, key: str, coefficients: Array) -> Array:
         entry, index = self.table[key], self._index(key, coefficients)
         assert entry.parameter is not None
-        if key == self.location:
-            return index / np.exp(self._index("sigma_u", coefficients))
+        if entry.role is Role.LOCATION:
+            return index / np.exp(self._index(f"sigma_{entry.owner}", coefficients))
         return np.clip(entry.link.value(index), *entry.parameter.limits)
 
     def _log_multiplier(self, coefficients: Array) -> Numbers:
@@ -97,16 +88,15 @@ class FrontierSpace(SearchSpace):
             return total
         return total + self.time_path.log_factor(self._index(TIME, coefficients))[0]
 
-    def _inefficiency(self, coefficients: Array, ratio: Array | None = None) -> Array:
-        """The centre and spread of u at scale 1. `ratio` stands in for location over scale."""
-        family, keys = self.distribution.inefficiency, self.distribution.shapes
-        if not keys:
-            return _without_shapes(family)
+    def _inefficiency(
+        self, part: OneSided, coefficients: Array, ratio: Array | None = None
+    ) -> Array:
+        """Its centre and spread at scale 1. `ratio` stands in for location over scale."""
         shapes = [
-            ratio if key == self.location and ratio is not None else self._shape(key, coefficients)
-            for key in keys
+            ratio if key == part.location and ratio is not None else self._shape(key, coefficients)
+            for key in part.shapes
         ]
-        return centre_and_spread(family, *shapes)
+        return centre_and_spread(part.family, *shapes)
 
     def _log_spread(self, error: ErrorTerm, coefficients: Array) -> Numbers:
         """From the height of the density at 0, and equal to the standard deviation for a normal."""
@@ -116,30 +106,42 @@ class FrontierSpace(SearchSpace):
         return -error.marginal.logpdf(np.zeros(len(coefficients)), *shapes) - LOG_SQRT_2PI
 
     def straighten(self, points: Array, direction: int) -> Array:
-        slices, location, result = self.table.slices, self.location, points.copy()
-        coefficients = result if direction > 0 else points
+        slices, result = self.table.slices, points.copy()
         for error in self.distribution.errors:
             if error.shapes and error.scale in self.intercepts:
                 result[:, slices[error.scale].start] -= direction * self._log_spread(error, points)
-        # A location that is held counts as 0 in the spread of u.
+        for part in self.one_sided:
+            lift = (
+                direction
+                * self.distribution.sign
+                * self._straighten(part, points, result, direction)
+            )
+            result[:, slices["e"]] += lift[:, None] * self._constant
+        return result
+
+    def _straighten(self, part: OneSided, points: Array, result: Array, direction: int) -> Array:
+        """Set one inefficiency's columns of `result`, and return its mean."""
+        slices, location = self.table.slices, part.location
+        coefficients = result if direction > 0 else points
+        # A location that is held counts as 0 in the spread.
         ratio = np.zeros(len(points))
         if location in self.intercepts and location is not None:
             own = points[:, slices[location].start]
             ratio = np.sinh(own) if direction > 0 else self._shape(location, points)
-        centre, spread = self._inefficiency(points, ratio)
-        multiplier = self._log_multiplier(points)
-        if "sigma_u" in self.intercepts:
-            result[:, slices["sigma_u"].start] -= direction * (np.log(spread) + multiplier)
-        scale = np.exp(self._index("sigma_u", coefficients))
+        centre, spread = self._inefficiency(part, points, ratio)
+        multiplier = self._log_multiplier(points) if part.owner == "u" else 0.0
+        if part.scale in self.intercepts:
+            result[:, slices[part.scale].start] -= direction * (np.log(spread) + multiplier)
+        scale = np.exp(self._index(part.scale, coefficients))
         if location in self.intercepts and location is not None:
-            part, offset = slices[location], self.table[location].mean_offset
-            result[:, part] *= (scale * np.hypot(1, ratio))[:, None] ** direction
-            result[:, part.start] = scale * ratio - offset if direction > 0 else np.arcsinh(ratio)
+            columns, offset = slices[location], self.table[location].mean_offset
+            result[:, columns] *= (scale * np.hypot(1, ratio))[:, None] ** direction
+            result[:, columns.start] = (
+                scale * ratio - offset if direction > 0 else np.arcsinh(ratio)
+            )
         elif location is not None:
-            centre = self._inefficiency(coefficients)[0]
-        mean_u = centre * scale * np.exp(multiplier)
-        result[:, slices["e"]] += (direction * mean_u)[:, None] * self._lift
-        return result
+            centre = self._inefficiency(part, coefficients)[0]
+        return centre * scale * np.exp(multiplier)
 
     def spreads(self, x: Array) -> tuple[float, float]:
         """The spreads of u and v on the average row."""
@@ -148,7 +150,8 @@ class FrontierSpace(SearchSpace):
         point = self.coefficients(x)[None]
         log_u = self._index("sigma_u", point) + self._log_multiplier(point)
         log_v = self._index("sigma_v", point) + self._log_spread(self.distribution.noise, point)
-        return float(np.exp(log_u[0]) * self._inefficiency(point)[1, 0]), float(np.exp(log_v[0]))
+        spread = self._inefficiency(self.one_sided[0], point)[1, 0]
+        return float(np.exp(log_u[0]) * spread), float(np.exp(log_v[0]))
 
     def with_spreads(self, x: Array, ratio: float, tau: float = 0.0, total: float = 1.0) -> Array:
         """`x` with the spreads of u and v in this ratio, and at this tau that of e at `total`."""

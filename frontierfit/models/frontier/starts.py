@@ -8,8 +8,8 @@ import numpy as np
 
 from frontierfit.distributions.moments import marginal_moments
 from frontierfit.families import Inefficiency
+from frontierfit.families.marginal import centre_and_spread
 from frontierfit.models.frontier.build import TIME
-from frontierfit.models.frontier.space import centre_and_spread
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.predictors import Role
 from frontierfit.numerics.quadrature import ROUGH

@@ -186,9 +186,8 @@ class Mixture(MixtureLikelihood):
 
     def frontiers(self, params: Array) -> list[Component]:
         coefficients, groups = self.parameters.coefficients(params), self.sample.groups
-        unit_of_row = groups.repeat(np.arange(groups.units)) + np.zeros(groups.count, dtype=int)
-        priors = np.exp(self.log_priors(coefficients))[:, unit_of_row]
-        posteriors = self.probabilities(coefficients)[:, unit_of_row]
+        priors = np.exp(self.log_priors(coefficients))[:, groups.unit_of_row]
+        posteriors = self.probabilities(coefficients)[:, groups.unit_of_row]
         return [
             Component(part.name, part.frontier, part.params(params), prior, posterior)
             for part, prior, posterior in zip(self.parts, priors, posteriors, strict=True)

@@ -19,6 +19,7 @@ KINDS: dict[str, Callable[..., None]] = {
     "joint": parameters.joint,
     "profile": parameters.profile,
     "time": scores.time,
+    "persistence": scores.persistence,
 }
 
 

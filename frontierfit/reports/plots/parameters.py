@@ -41,7 +41,7 @@ def joint(estimate: Estimate, ax: Axes, name: str | None = None) -> None:
     errors = {str(each.label): each for each in distribution.errors[1:]} | {"v": distribution.noise}
     name = choice("error", name or next(iter(errors)), errors)
     error, family = errors[name], distribution.inefficiency
-    if estimate.diagnosis.no_inefficiency:
+    if part.frontier.finds_no_inefficiency(part.params):
         ax.set(xticks=[], yticks=[])
         style.say_no_inefficiency(ax)
     else:

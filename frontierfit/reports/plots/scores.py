@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.scores import default_efficiency, point_scores
+from frontierfit.distributions.posterior import TE
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.model import Query
 from frontierfit.reports.plots import style
 from frontierfit.reports.plots.style import ACCENT, DARK, EFFICIENCY, LIGHT, Axes
 
-_MOST_NAMES, _MOST_FIRMS, _MOST_PERIODS = 30, 100, 6
+_MOST_NAMES, _MOST_FIRMS, _MOST_PERIODS, _MOST_POINTS = 30, 100, 6, 2000
 
 
 def efficiency(estimate: Estimate, ax: Axes) -> None:
@@ -55,8 +57,9 @@ def time(estimate: Estimate, ax: Axes) -> None:
     panel, names = design.panel, design.specification.panel
     if panel is None or names is None:
         raise FrontierError("A plot over time needs a fit with panel=(firm, period).")
-    te = sample.align(point_scores(estimate.model, estimate.params)[0])[design.kept]
-    rows = pd.DataFrame({"te": te, "time": panel.time, "firm": panel.firm})
+    parts = _parts(estimate)
+    rows = pd.DataFrame({name or "te": sample.align(te)[design.kept] for name, te in parts.items()})
+    rows = rows.assign(time=panel.time, firm=panel.firm)
     rows = rows.assign(weight=1 if design.weights is None else design.weights).sort_values("time")
     count = panel.firm.max() + 1
     firms = style.spread_out(count, _MOST_FIRMS)
@@ -64,9 +67,11 @@ def time(estimate: Estimate, ax: Axes) -> None:
     for _, firm in rows[rows["firm"].isin(firms)].groupby("firm"):
         ax.plot(firm["time"], firm["te"], color=LIGHT, linewidth=0.7, label=label)
         label = "_nolegend_"
-    sums = rows.assign(te=rows["te"] * rows["weight"]).groupby("time").sum()
-    means = sums["te"] / sums["weight"]
-    ax.plot(means.index, means, "o-", color=DARK, markersize=3, linewidth=2, label="Mean")
+    sums = rows.mul(rows["weight"], axis=0).groupby(rows["time"]).sum()
+    means = sums.div(rows.groupby("time")["weight"].sum(), axis=0)
+    ax.plot(means["te"], "o-", color=DARK, markersize=3, linewidth=2, label="Mean")
+    for name, line in zip(filter(None, parts), ("--", ":"), strict=False):
+        ax.plot(means[name], line, color=ACCENT, label=f"Mean {name}")
 
     times, first = np.unique(panel.time, return_index=True)
     step = -(-len(times) // _MOST_PERIODS)
@@ -78,6 +83,25 @@ def time(estimate: Estimate, ax: Axes) -> None:
     _show_whole_range_if_constant(estimate, ax)
     ax.set_ylim(bottom=ax.get_ylim()[0] - 0.15 * np.ptp(ax.get_ylim()))  # room for the legend
     style.finish(ax, "Efficiency over time", names[1], EFFICIENCY)
+
+
+def persistence(estimate: Estimate, ax: Axes) -> None:
+    parts, firms = _parts(estimate), estimate.model.sample.groups
+    if "persistent" not in parts:
+        raise FrontierError("A plot of persistent against transient efficiency needs persistent=.")
+    shown = style.spread_out(firms.units, _MOST_POINTS)
+    lasting, passing = (firms.mean(parts[name])[shown] for name in ("persistent", "transient"))
+    ax.plot(lasting, passing, "o", color=DARK, markersize=3, alpha=0.7)
+    if estimate.diagnosis.vanished:  # an axis would otherwise magnify rounding errors
+        least = min(lasting.min(), passing.min(), 0.9) - 0.02
+        ax.set(xlim=(least, 1.02), ylim=(least, 1.02))
+    title = "Firms" if len(shown) == firms.units else f"{len(shown):,} of {firms.units:,} firms"
+    style.finish(ax, title, "Persistent efficiency", "Mean transient efficiency")
+
+
+def _parts(estimate: Estimate) -> dict[str, np.ndarray]:
+    summaries = estimate.model.posteriors(estimate.params, Query())
+    return {name: each[:, TE].clip(0, 1) for name, each in summaries.items()}
 
 
 def _show_whole_range_if_constant(estimate: Estimate, ax: Axes) -> None:

@@ -1,0 +1,102 @@
+"""A function of each row's residual, at many values of that residual."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from frontierfit.distributions.convolution import TABLES, convolve
+from frontierfit.distributions.joint import ErrorDistribution
+from frontierfit.families.closed_form import Rows
+from frontierfit.numerics.interpolation import DenseTable, Table
+from frontierfit.numerics.quadrature import FINE, Precision
+from frontierfit.parameters import Array
+
+#: A table covers this many widths around each residual. Beyond it the function itself is called.
+_REACH = 12
+_MOST_CELLS, _VALUES_PER_ROW = 1000, 25
+#: A dense table pays if it has fewer points than this for each row.
+_DENSE_POINTS = 8
+
+
+class Shifted:
+    """`function` maps rows to (rows, columns). If they differ only in e, one table stands in.
+
+    It will be wanted within a few `width` of each row's e. The first `checked` columns are held to
+    `slack` times the usual tolerance.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Rows], Array],
+        rows: Rows,
+        width: Array,
+        precision: Precision,
+        checked: int = 1,
+        slack: float = 1.0,
+    ) -> None:
+        self.function, self.rows, self.table = function, rows, None
+        if not rows.differ_only_in_e:
+            return
+        e, (cells, tolerance) = rows.values["e"], TABLES.get(precision, TABLES[FINE])
+        self.scale = 3 * rows.values["sigma_v"]
+        self.ends = np.array([np.min(e - _REACH * width), np.max(e + _REACH * width)])
+        low, high = np.arcsinh(self.ends / self.scale)
+        likely = np.arcsinh(
+            (e + np.array([[-3], [0], [3]]) * width)[:, :: 1 + len(e) // 500] / self.scale
+        )
+        while self.table is None or self._misses(likely) > 2 * cells:
+            cells *= 2
+            self.table = Table(self._at, low, high, cells, slack * tolerance, checked)
+
+    def _misses(self, likely: Array) -> float:
+        """About how often the function itself will be called, if a finer table could help."""
+        assert self.table is not None
+        share = self.table.doubtful(likely.ravel()).mean() * (self.table.cells < _MOST_CELLS)
+        return share * _VALUES_PER_ROW * self.rows.count
+
+    def _at(self, points: Array) -> Array:
+        return self.function(self.rows.changed({"e": self.scale * np.sinh(points)}))
+
+    def __call__(self, positions: Array, e: Array) -> Array:
+        """For the rows at `positions` and their values `e`, as (columns, rows, values)."""
+        if self.table is not None:
+            found = self.table(np.arcsinh(e.ravel() / self.scale))
+        else:
+            values = {
+                name: np.repeat(value[positions], e.shape[1]) if np.ndim(value) else value
+                for name, value in self.rows.values.items()
+            }
+            found = self.function(Rows(values | {"e": e.ravel()}))
+        return found.T.reshape(-1, *e.shape)
+
+
+class ShiftedDensity(Shifted):
+    """The log density and, with `derivatives`, then its derivative in each of the rows' values."""
+
+    def __init__(
+        self,
+        distribution: ErrorDistribution,
+        rows: Rows,
+        width: Array,
+        precision: Precision,
+        derivatives: bool,
+    ) -> None:
+        def columns(at: Rows) -> Array:
+            density = convolve(distribution, at, precision, derivatives, tabulated=False)
+            first = (density.first[name] for name in rows.values if derivatives)
+            return np.transpose([density.log, *first])
+
+        super().__init__(columns, rows, width, precision)
+        self.dense = None
+        if self.table is not None:
+            tolerance = TABLES.get(precision, TABLES[FINE])[1]
+            step = rows.values["sigma_v"] * np.cbrt(tolerance / 10)
+            if (count := np.ptp(self.ends) / step) < _DENSE_POINTS * rows.count:
+                points = self.ends[0] + step * np.arange(count + 3)
+                dense = DenseTable(self(points, points[:, None])[..., 0], points[0], step)
+                self.dense = dense if dense.error < tolerance else None
+
+    def __call__(self, positions: Array, e: Array) -> Array:
+        if self.dense is not None and self.dense.low <= e.min() and e.max() <= self.dense.high:
+            return self.dense(e)
+        return super().__call__(positions, e)

@@ -1,0 +1,68 @@
+"""Hausman's test of random against fixed effects."""
+
+import numpy as np
+from scipy import special
+
+from frontierfit.errors import FrontierError
+from frontierfit.estimation.covariance import influence
+from frontierfit.inference.fitted import Fitted, require_same_data
+from frontierfit.inference.hypothesis import HypothesisTest
+from frontierfit.inference.likelihood_ratio import same_units
+from frontierfit.numerics.special import quiet
+
+
+@quiet
+def hausman(first: Fitted, second: Fitted) -> HypothesisTest:
+    """Test that firms' effects are unrelated to the regressors, from a fixed and a random fit.
+
+    It compares the slopes of the terms whose means differ between firms. The variance of their
+    difference comes from each firm's influence on both fits, so it is never negative, and it
+    honours clusters and weights.
+
+    Examples
+    --------
+    >>> import frontierfit as ff
+    >>> data, options = ff.datasets.unlike_firms(), {"panel": ("firm", "year")}
+    >>> kinds = ("fixed", "random")
+    >>> fits = [ff.fit("log_y ~ log_x1 + log_x2", data, firm_effect=k, **options) for k in kinds]
+    >>> ff.hausman(*fits).df
+    2
+    """
+    estimates = [each.estimate for each in (first, second) if isinstance(each, Fitted)]
+    estimates.sort(key=lambda each: each.model.conditioned_on is None)
+    models = [each.model for each in estimates]
+    if [each.conditioned_on is None for each in models] != [False, True] or not same_units(*models):
+        raise FrontierError(
+            "hausman takes a fit with firm_effect='fixed' and one with 'random', of the same panel."
+        )
+    require_same_data(*models)
+    sample, (within, levels) = (
+        models[0].sample,
+        (e.frontiers(f.params)[0].frontier for e, f in zip(models, estimates, strict=True)),
+    )
+    matrix = within.natural.parameters["e"]
+    if missing := [name for name in matrix.names if name not in levels.design.frontier.names]:
+        raise FrontierError(
+            f"Only the fit with fixed effects has {missing[0]}. Give both the same."
+        )
+    # A trend in a balanced panel has one estimate under both, and would only add rounding.
+    means = sample.groups.total(matrix.basis, axis=1) / sample.groups.sizes
+    differs = means.std(axis=1) > 1e-6 * matrix.basis.std(axis=1)
+    names = [name for name, keep in zip(matrix.names, differs, strict=True) if keep]
+    names = [name for name in names if not any(name in each.fixed for each in models)]
+    places = [[each.parameters.names.index(name) for name in names] for each in models]
+    gap = np.subtract(*(e.params[own] for e, own in zip(estimates, places, strict=True)))
+    pulls = np.subtract(*(influence(e.best)[own] for e, own in zip(estimates, places, strict=True)))
+    root = sample.variance_root(pulls, robust=True)
+    count, groups = len(names), root.shape[1]
+    if not 0 < count < groups - 1:
+        raise FrontierError(
+            f"The test compares {count} slopes, and has {groups} firms or clusters."
+        )
+    scale = np.linalg.norm(root, axis=1)
+    statistic = float(np.sum(np.linalg.lstsq(root / scale[:, None], gap / scale)[0] ** 2))
+    # The variance is estimated from few firms, so the null is Hotelling's and not the chi-square.
+    rest = groups - count
+    pvalue = special.fdtrc(count, rest, statistic * rest / (count * (groups - 1)))
+    null = f"Hotelling's T-squared({count}, {groups - 1})"
+    return HypothesisTest("Hausman's test", statistic, float(pvalue), null, count)

@@ -1,0 +1,260 @@
+"""Firm effects as a `Model`: how it is built, restricted and drawn from, and what it reports."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.distributions.firm_effect import FIXED, RANDOM
+from frontierfit.distributions.firm_integral import FirmIntegral
+from frontierfit.distributions.firm_posterior import FirmPosterior, summarise_firms
+from frontierfit.distributions.moments import marginal_moments
+from frontierfit.distributions.posterior import blank_summary
+from frontierfit.errors import DataError, FrontierError
+from frontierfit.families.closed_form import Rows
+from frontierfit.formula import Design
+from frontierfit.models.firm_effects import build, nesting
+from frontierfit.models.firm_effects.likelihood import FirmEffectsLikelihood
+from frontierfit.models.firm_effects.plan import FirmEffectsPlan, FirmEffectsSpace
+from frontierfit.models.frontier.build import Choices, row_order, with_determinants
+from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.model import Description, Feature, Model, Query, Restriction
+from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
+from frontierfit.numerics.quadrature import FINE
+from frontierfit.parameters import Array
+
+
+class FirmEffects(FirmEffectsLikelihood, Frontier):
+    #: On new data, the fitted model. Its rows still tell of the firms that it knows.
+    fitted: "FirmEffects | None" = None
+
+    @classmethod
+    def of(cls, design: Design, choices: Choices, whiten: bool = True) -> Self:
+        assert choices.firm_effect is not None
+        if choices.distribution.noise.bounded:
+            name = choices.distribution.noise.marginal.name
+            raise FrontierError(f"Firm effects need a noise without ends, and {name!r} is bounded.")
+        is_fixed = choices.firm_effect.kind == FIXED
+        model = super().of(build.without_intercept(design) if is_fixed else design, choices, whiten)
+        for key in model.effect.names:
+            basis, firms = model.parameters[key].basis.T, model.sample.groups
+            if not np.allclose(basis, firms.repeat(firms.first(basis)), rtol=1e-12, atol=1e-9):
+                raise DataError(
+                    f"The determinants of {key} change within firms, but that part lasts. Use each "
+                    "firm's mean, as in ave(z, firm)."
+                )
+        return model
+
+    @classmethod
+    def _regression(cls, design: Design, choices: Choices, whiten: bool) -> LinearPredictor:
+        assert choices.firm_effect is not None
+        return build.regression(design, choices.firm_effect, whiten)
+
+    @classmethod
+    def _table(cls, design: Design, choices: Choices, whiten: bool) -> ParameterTable:
+        assert choices.firm_effect is not None
+        table, sources = super()._table(design, choices, whiten), choices.determinants
+        own = [
+            with_determinants(each, design.determinants[sources[each.key]], whiten)
+            if each.key in sources
+            else each
+            for each in build.constants(choices.firm_effect, table["e"].unit, len(design.kept))
+        ]
+        return ParameterTable(table.entries + own)
+
+    # The search, and nested models.
+
+    def plan(self) -> FirmEffectsPlan:
+        return FirmEffectsPlan(self, FirmEffectsSpace(self))
+
+    def _without(self, features: Sequence[Feature]) -> Model:
+        effect = self.effect
+        if {"inefficiency", "persistent inefficiency"} & set(features):
+            effect = replace(effect, persistent=None)
+        if "firm effect" in features:
+            effect = replace(effect, kind=None)
+        model: Frontier = self
+        if effect != self.effect:
+            lost = set(self.effect.names) - set(effect.names)
+            kept = {k: v for k, v in self.choices.determinants.items() if k not in lost}
+            is_left = bool(effect.kind or effect.persistent)
+            choices = replace(
+                self.choices, firm_effect=effect if is_left else None, determinants=kept
+            )
+            model = (FirmEffects if is_left else Frontier).of(self.design, choices)
+            model.fixed = {k: v for k, v in self.fixed.items() if k in model.parameters.by_name}
+        rest: list[Feature] = [
+            "inefficiency" if each == "transient inefficiency" else each for each in features
+        ]
+        return Frontier._without(model, rest)
+
+    def restriction_to(self, small: Model) -> Restriction:
+        return nesting.restriction(small, self)
+
+    def components(self) -> dict[str, tuple[Feature, ...]]:
+        present: dict[Feature, bool] = {
+            "transient inefficiency": True,
+            "persistent inefficiency": self.effect.persistent is not None,
+            "firm effect": self.effect.kind == RANDOM,
+        }
+        return {name: (name,) for name, is_there in present.items() if is_there}
+
+    @property
+    def conditioned_on(self) -> Array | None:
+        assert self.design.panel is not None
+        return self.design.panel.firm if self.effect.kind == FIXED else None
+
+    # Other samples.
+
+    def drawn_changes(self, params: Array, generator: np.random.Generator) -> list[Array]:
+        """A fixed effect stays at the firm's mean residual."""
+        values, firms = self._values(params), self.sample.groups
+        r, e = values["e"], self.distribution.draw(Rows(values), generator)["e"]
+        d = self.effect.draw(
+            {k: firms.first(values[k]) for k in self.effect.names}, firms.units, generator
+        )
+        if self.effect.kind == FIXED:
+            d = firms.mean(r) - e.mean()
+        return [e + firms.repeat(d) - r]
+
+    def on_new_design(self, design: Design) -> Self:
+        model = super().on_new_design(design)
+        model.fitted = self
+        return model
+
+    # Results.
+
+    def _values(self, params: Array) -> dict[str, Any]:
+        return self.natural.values(self.natural.parameters.coefficients(params))[0]
+
+    def _keys(self) -> pd.MultiIndex:
+        """Each row's firm and period, in the model's order."""
+        panel, order = self.design.panel, row_order(self.design)
+        assert panel is not None
+        return pd.MultiIndex.from_arrays([panel.label[order], panel.time[order]])
+
+    def _rows_by_firm(self, params: Array) -> tuple[Rows, Array | slice]:
+        """All that is known of these firms, and the place in that of each of the model's rows."""
+        values, groups = self._values(params), self.sample.groups
+        if self.fitted is None:
+            return Rows(values, groups.first_rows), slice(None)
+        old, new, before = self.fitted._keys(), self._keys(), self.fitted._values(params)
+        firms = pd.Index(groups.first(new.get_level_values(0))).get_indexer(old.get_level_values(0))
+        known = (firms >= 0) & ~old.isin(new)  # a new row replaces that of the same period
+        firm = np.r_[groups.unit_of_row, firms[known]]
+        order = np.argsort(firm, kind="stable")
+        values = {
+            k: np.r_[v, before[k][known]][order] if np.ndim(v) else v for k, v in values.items()
+        }
+        first_rows = np.flatnonzero(np.diff(firm[order], prepend=-1))
+        return Rows(values, first_rows), np.argsort(order)[: groups.count]
+
+    def _posterior(self, params: Array, query: Query) -> FirmPosterior:
+        if query.method == "kernel":
+            raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
+        if not self.sample.groups.count:
+            blank = blank_summary(0, query.levels)
+            return FirmPosterior(blank, blank, blank, blank)
+        rows, places = self._rows_by_firm(params)
+        scaled = ["e", *self.parameters.having(Role.SCALE)]
+        rows = rows.changed({name: self.to_natural_logs * rows.values[name] for name in scaled})
+        integral = FirmIntegral(self.distribution, self.effect, rows, FINE)
+        *by_row, effect = summarise_firms(integral, query.levels, query.mode, bool(query.precision))
+        whole, transient, persistent = (each[places] for each in by_row)
+        return FirmPosterior(whole, transient, persistent, effect / self.to_natural_logs)
+
+    def posterior(self, params: Array, query: Query) -> Array:
+        return self._posterior(params, query).whole
+
+    def posteriors(self, params: Array, query: Query) -> dict[str, Array]:
+        found = self._posterior(params, query)
+        parts = {"persistent": found.persistent, "transient": found.transient}
+        return {"": found.whole} | (parts if self.effect.persistent else {})
+
+    def firm_effects(self, params: Array, levels: Array) -> pd.DataFrame:
+        """The mean of each firm's a given the data, and its quantiles."""
+        assert self.design.panel is not None
+        if self.effect.kind is None:
+            raise FrontierError("firm_effects() needs firm_effect='random' or 'fixed'.")
+        labels = self.sample.groups.first(self._keys().get_level_values(0))
+        index = pd.Index(list(labels), name=self.design.panel.names[0])
+        return pd.DataFrame(self._posterior(params, Query(levels)).effect, index)
+
+    def predict(self, params: Array, data: Any = None) -> pd.Series:
+        """With each firm's effect. A firm of which nothing is known has the average one."""
+        design = self.design if data is None else self.design.replay(data, frontier_only=True)
+        if self.effect.kind is None:
+            return pd.Series(self.frontier_on(design, params), design.index)
+        effects = self.firm_effects(params, np.zeros(0))[0]
+        average = np.average(effects, weights=self.sample.weights) * (self.effect.kind == FIXED)
+        if data is None:
+            own = self.sample.align(self.sample.groups.repeat(effects.to_numpy()))
+        else:
+            if (
+                self.design.is_complete_in(data)
+                and (new := self.for_new_data(data)).sample.groups.count
+            ):
+                assert isinstance(new, FirmEffects)
+                effects = new.firm_effects(params, np.zeros(0))[0].combine_first(effects)
+            firms = self.design.firms_in(data)
+            own = average if firms is None else effects.reindex(firms).fillna(average).to_numpy()
+        design = build.without_intercept(design) if self.effect.kind == FIXED else design
+        return pd.Series(self.frontier_on(design, params) + own, design.index)
+
+    def derived(self, params: Array) -> dict[str, float]:
+        """Also each component's share of the sum of their variances."""
+        values, firms = self._values(params), self.sample.groups
+        typical, noise = self.typical_values(params), self.distribution.noise
+        scales: dict[str, Any] = {"v": (noise.marginal, noise.shapes)}
+        scales |= {each.owner: (each.family, each.shapes) for each in self.one_sided}
+        variances: dict[str, Any] = {
+            owner: self._mean(values[f"sigma_{owner}"] ** 2)
+            * marginal_moments(family, *(typical[name] for name in shapes))[1]
+            for owner, (family, shapes) in scales.items()
+        }
+        if self.effect.kind == RANDOM:
+            variances["a"] = self._mean(values["sigma_a"] ** 2)
+        elif self.effect.kind == FIXED:  # that of the firms' means, less what their rows add
+            means = firms.repeat(firms.mean(values["e"]))
+            added = sum(variances.values()) * self._mean(firms.repeat(1 / np.asarray(firms.sizes)))
+            variances["a"] = max(self._mean((means - self._mean(means)) ** 2) - added, 0)
+        variances |= dict.fromkeys(self.vanished(values, self.unit), 0.0)
+        shares = {f"share_{k}": float(v / sum(variances.values())) for k, v in variances.items()}
+        return super().derived(params) | shares
+
+    def profiled(self) -> list[str]:
+        return super().profiled() + [
+            key for key in self.effect.names if self.parameters[key].constant
+        ]
+
+    def describe(self) -> Description:
+        found, kind, part = super().describe(), self.effect.kind, self.effect.persistent
+        choices = {"firm_effect": kind, "persistent": part and part.family.name}
+        phrases = [f"{kind} firm effect"] * bool(kind)
+        phrases += [f"{part.family.name} persistent inefficiency"] if part else []
+        within = ", by the within likelihood" * (kind == FIXED)
+        return replace(
+            found,
+            choices={**found.choices, **{k: v for k, v in choices.items() if v}},
+            phrase=", ".join([found.phrase, *phrases]),
+            facts={
+                **found.facts,
+                "Panel": f"{self.sample.groups.units} firms, transient u{within}",
+            },
+        )
+
+    def notes(self, params: Array, robust: bool) -> Iterator[str]:
+        yield from super().notes(params, robust)
+        sizes = np.asarray(self.sample.groups.sizes)
+        if self.effect.kind == FIXED and (once := np.count_nonzero(sizes == 1)):
+            yield (
+                f"{once} firms are seen once. Their fixed effects absorb them, so they add nothing "
+                "to the estimates, and their scores are the average for such a row."
+            )
+        if self.effect.kind == FIXED and sizes.max() < 3:
+            yield (
+                "The difference between a firm's two rows has no skew, so inefficiency is hardly "
+                "told from noise. Fixed effects need three periods or more."
+            )
