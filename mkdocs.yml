@@ -10,6 +10,7 @@ nav:
       - wrong-skewness.md
       - choosing.md
       - determinants-and-panels.md
+      - firm-effects.md
       - classes.md
       - systems.md
       - families.md

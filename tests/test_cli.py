@@ -203,6 +203,15 @@ def test_a_sheet_of_notes_is_passed_over(run, farms):
     assert_same_fit(run("fit", FORMULA, "farms.xlsx", "--json"), ff.fit(FORMULA, farms))
 
 
+def test_firm_effects(tmp_path, capsys):
+    ff.datasets.unlike_firms(30, 5).to_csv(tmp_path / "a.csv")
+    flags = "--panel firm year --firm-effect random --persistent exponential --subset year>2011"
+    files = [str(tmp_path / "a.csv"), "--scores", str(tmp_path / "b.csv")]
+    assert main(["fit", "log_y ~ log_x1", *files, *flags.split()]) == 0
+    assert "exponential persistent inefficiency" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "b.csv")["te_persistent"].count() == 120
+
+
 def test_invisible_characters_are_shown_or_refused(run, refused, farms):
     farms.replace({"name": {"Ås": "Øvre\nÅs"}}).to_csv("farms.csv", index=False)
     assert r"name[T.Øvre\nÅs]" in run("fit", "log_y ~ log_x1 + name", "farms.csv")

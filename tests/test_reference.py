@@ -21,7 +21,15 @@ def test_composed_error(case):
 
 
 @pytest.mark.reference(
-    "classical", "determinants", "panels", "formulas", "copulas", "systems", "classes", "published"
+    "classical",
+    "determinants",
+    "panels",
+    "formulas",
+    "copulas",
+    "systems",
+    "classes",
+    "published",
+    "firm_effects",
 )
 def test_fit(case, shared_data):
     call = ff.fit_system if "prices" in case["call"] else ff.fit
@@ -33,17 +41,21 @@ def test_fit(case, shared_data):
             assert shares.max() in [pytest.approx(each, abs=2e-3) for each in case["shares_there"]]
             assert result.mean_efficiency == pytest.approx(case["mean_te_there"], abs=2e-3)
         return
+    if case["data"] == "swissrailways" and case["call"].get("firm_effect") == "random":
+        # The reference is the lower of two maxima. test_firm_effects checks the higher one.
+        result = result.update(start=result.maxima.iloc[1])
     assert result.llf == pytest.approx(case["llf"], abs=1e-3)
     scores = result.efficiency(uncertainty=False)
     figures = {
         "coef": (result.coef.tolist(), {"abs": 1e-3, "rel": 1e-3}),
         "std_errors": (result.std_errors[result.coef.index].tolist(), {"rel": 0.01}),
-        "mean_te": (scores["te"].mean(), {"abs": 2e-3}),
         "te_head": (scores["te"].head().tolist(), {"abs": 2e-3}),
         "u_head": (scores["u"].head().tolist(), {"abs": 2e-3}),
         "nobs": (result.nobs, {"abs": 0}),
         "ncoef": (len(result.coef), {"abs": 0}),
     }
+    figures |= {f"mean_{name}": (scores[name].mean(), {"abs": 2e-3}) for name in scores}
+    figures["params"] = result.params[list(case.get("params", []))].to_dict(), {"abs": 2e-3}
     if "mean_marginal_effects" in case:
         effects = result.marginal_effects().mean()[list(case["mean_marginal_effects"])]
         figures["mean_marginal_effects"] = effects.to_dict(), {"abs": 2e-3}

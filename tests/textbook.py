@@ -5,7 +5,7 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
-from scipy import integrate, special, stats
+from scipy import integrate, interpolate, special, stats
 
 FORMULA = "log_y ~ log_x1 + log_x2"
 SYSTEM = "log_y ~ log_x1 + log_x2 + log_x3"
@@ -242,6 +242,32 @@ def llf(params, data, determinants=(), panel=None, time_effect=None, **families)
             own = params | {name: values[rows[0]] for name, values in by_row.items()}
             total += unit_loglike(Composed(**families, **own), e[rows], factors[rows] + 1e-300)
     return total
+
+
+def firm_likelihoods(r, errors, kind, sigma_a=0.0, persistent=None):
+    """For each row of `r`, a firm's residuals: its likelihood, and its mean of exp(-p).
+
+    The density of e is a spline through plain integrals, and a and p each have a grid.
+    """
+    e = np.sinh(np.linspace(-3.5, 3.5, 241)) * 0.3
+    with np.errstate(all="ignore"):
+        logs = np.log([np.nansum(errors.posterior(each)[1]) for each in e]).clip(-200)
+    near, d = interpolate.CubicSpline(e, logs), np.linspace(-4, 4, 4001)
+    a, weights = panels(np.linspace(-1, 1, 61) * (4 if kind == "fixed" else 9 * sigma_a or 1e-12))
+    if kind != "fixed":
+        weights = weights * stats.norm.pdf(a, 0, sigma_a) if sigma_a else weights / weights.sum()
+    p, shares = np.zeros(1), np.ones(1)
+    if persistent is not None:
+        levels = np.r_[np.logspace(-12, -2, 30), np.linspace(0.02, 0.5, 20)]
+        p, shares = panels(np.r_[0, persistent.ppf(levels), persistent.isf(levels)])
+        shares = shares * persistent.pdf(p)
+    found = []
+    for own in r:
+        log = near((own[:, None] - d).clip(e[0], e[-1])).clip(-200).sum(axis=0)
+        at = (a - errors.sign * p[:, None]).clip(d[0], d[-1])
+        by_p = np.exp(interpolate.Akima1DInterpolator(d, log)(at)) @ weights * shares
+        found.append((by_p.sum(), by_p @ np.exp(-p) / by_p.sum()))
+    return np.transpose(found)
 
 
 def jacobian(function, params, steps):

@@ -5,7 +5,7 @@ from math import inf, isfinite
 
 import designs
 import peers
-from designs import DECAY, DETERMINANT, FORMULA, FRANK
+from designs import BANKS, DECAY, DETERMINANT, FORMULA, FRANK
 from measure import (
     Run,
     Unmeasured,
@@ -28,9 +28,9 @@ NOTES = f"""
 A time is the median over up to {SEEDS} seeds (in brackets) of a whole call, with its standard
 errors, after the imports. A first call of under a second is not counted. Memory is the peak of our
 whole process, with Python and the data. The likelihood is ours less the peer's, on the seed that
-is worst for us, and is reached above -{TOLERANCE:g}. FronPy, sfaR's gamma, frontier and the
-baseline approximate theirs, so the exact one is taken at their estimates. The baseline has normal
-noise, so it is held against our untimed fit of Frank with normal noise."""
+is worst for us, and is reached above -{TOLERANCE:g}. FronPy, sfaR's gamma, frontier,
+panelsfa and the baseline approximate theirs, so the exact one is taken at their estimates. The
+baseline has normal noise, so it is held against our untimed fit of Frank with normal noise."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Case:
     def data(self, seed, folder):
         if isinstance(self.source, str):
             return designs.public(folder, self.source)
+        if "panel" in self.options:
+            return designs.plain(ff.datasets.unlike_firms(self.source // 10, 10, seed))
         return designs.cross_section(self.source, seed, **self.options)
 
 
@@ -65,7 +67,32 @@ def frank(rows, times_faster, **more):
     return Case("Frank, generalised logistic", rows, peers.BASELINE, times_faster, FRANK, **more)
 
 
+def banks(name, peer=peers.NOBODY, times_faster=1, seconds=inf, **options):
+    formula = "log(TC) ~ log(Y1) + log(Y2) + log(W1) + log(W2) + year"
+    return Case(name, "usbanks.csv", peer, times_faster, BANKS | options, formula, seconds)
+
+
+def many_firms(name, rows, **options):
+    formula, options = "log_y ~ log_x1 + log_x2", {"panel": ("firm", "year"), **options}
+    return Case(name, rows, peers.NOBODY, 1, options, formula, rows / 5e4, 1000)
+
+
+FOUR = {"firm_effect": "random", "persistent": "halfnormal"}
 GROUPS = {
+    "firms": [
+        banks("random effects", peers.panelsfa("random"), 30, firm_effect="random"),
+        banks("fixed effects", peers.panelsfa("fixed"), 100, firm_effect="fixed"),
+        banks("four components", seconds=1, **FOUR),
+        banks(
+            "random effects, Frank, generalised logistic", seconds=5, firm_effect="random", **FRANK
+        ),
+        banks("fixed effects, the same", seconds=5, firm_effect="fixed", **FRANK),
+        banks("four components, the same", seconds=5, **FOUR, **FRANK),
+        many_firms("random effects, 10 periods", 10**5, firm_effect="random"),
+        many_firms("random effects, 10 periods", 10**6, firm_effect="random"),
+        many_firms("fixed effects, 10 periods", 10**6, firm_effect="fixed"),
+        many_firms("four components, 10 periods", 10**6, **FOUR),
+    ],
     "classical": [
         classical(rows, peers.SFA, goal)
         for rows, goal in ((500, 2), (10**4, 5), (10**5, 10), (10**6, 10))
@@ -143,7 +170,7 @@ def compare(case, ours, theirs):
         finite = list(filter(isfinite, gaps))
         likelihood = f"{min(finite):+.2g}" if finite else ""
         if len(finite) < len(gaps):
-            likelihood += f" (the peer gave no estimate on {len(gaps) - len(finite)})"
+            likelihood += f" (the peer gave none to compare on {len(gaps) - len(finite)})"
         if finite:
             goals["its likelihood"] = min(finite) > -TOLERANCE
     return [timing(theirs), f"{ratio:.1f}", likelihood], goals

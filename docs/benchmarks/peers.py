@@ -16,7 +16,8 @@ from pathlib import Path
 
 import baseline
 import numpy as np
-from designs import DECAY
+from designs import BANKS, DECAY
+from formulaic import model_matrix
 from measure import SLOW, Run, Unmeasured, clock
 
 import frontierfit as ff
@@ -93,6 +94,39 @@ def fit_baseline(formula, frame):
     return Run(run.seconds, exact_llf(frame, coef, copula="frank", **law))
 
 
+def fit_panelsfa(kind, formula, frame):
+    import panelsfa
+
+    y, x = (each.to_numpy() for each in model_matrix(formula, frame))
+    # It is quicker, and ends higher, with standardised regressors.
+    means, spreads = x[:, 1:].mean(axis=0), x[:, 1:].std(axis=0)
+    x = np.column_stack([x[:, 0], (x[:, 1:] - means) / spreads])
+    if kind == "fixed":  # by dummies, whose likelihood is another
+        model = panelsfa.TrueFixedEffectsSFA(model_type="cost")
+        return Run(clock(model.fit, x[:, 1:], y[:, 0], frame["id"]).seconds, np.nan)
+    model = panelsfa.TrueRandomEffectsSFA(model_type="cost")
+    seconds = clock(model.fit, x, y[:, 0], frame["id"]).seconds
+    variances = [*(model.sigma_sq_ * np.array([model.gamma_, 1 - model.gamma_])), model.sigma_w_sq_]
+    result = ff.fit(formula, frame, firm_effect=kind, **BANKS)
+    slopes = model.coef_[1:] / spreads
+    fixed = dict(
+        zip(
+            result.params.index,
+            [model.coef_[0] - slopes @ means, *slopes, *np.sqrt(variances)],
+            strict=True,
+        )
+    )
+    return Run(seconds, result.update(fixed=fixed).llf)
+
+
+def panelsfa(kind):
+    return Peer(partial(python_package, "panelsfa"), partial(fit_panelsfa, kind))
+
+
+def nobody():
+    raise Unmeasured("none")
+
+
 def fit_in_r(model, formula, frame):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "data.csv"
@@ -124,4 +158,5 @@ def in_r(package, model):
 SFA = Peer(partial(python_package, "stochastic-frontier-analysis"), fit_sfa)
 FRONPY = Peer(partial(python_package, "fronpy"), fit_fronpy)
 BASELINE = Peer(partial(str, "plain baseline"), fit_baseline)
+NOBODY = Peer(nobody)
 AUTHORS = Peer(authors_code)

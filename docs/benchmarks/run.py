@@ -54,7 +54,7 @@ def main():
         type=Path,
         default=Path(__file__).resolve().parents[3] / "shared" / "data",
         metavar="DIR",
-        help="the folder of steamplants.csv and dairynorway.csv",
+        help="the folder of the public files, such as usbanks.csv",
     )
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that all runs")
     parser.add_argument(

@@ -18,7 +18,7 @@ from frontierfit.families.closed_form import Density, Rows
 from frontierfit.families.marginal import centre_and_spread
 from frontierfit.numerics.groups import Groups
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import Batch, Grids, Precision, integrate
+from frontierfit.numerics.quadrature import EXACT, SHARP, Batch, Grids, Precision, integrate
 from frontierfit.parameters import Array
 
 #: The nodes are placed to suit each firm, so this share of the usual least number is enough.
@@ -85,10 +85,13 @@ class FirmIntegral:
         return self.placement.score_at(firms, best[firms, None])
 
     def batches(self, grids: Grids | None = None) -> Iterator[Batch[AtNodes]]:
-        rule = replace(self.precision, nodes=round(_FEWER_NODES * self.precision.nodes))
+        rule = replace(SHARP, ripple=1e-5) if self.precision is EXACT else self.precision
+        rule = replace(rule, nodes=round(_FEWER_NODES * rule.nodes))
+        # A kinked noise gives the integrand a kink for each row, and one cut is no help with those.
+        edges = None if self.distribution.noise.marginal.kinked else self._edges
         units, peaks = self.firms.units, self.placement.peaks
         cost = max(self.firms.count / units / 2, 1)
-        return integrate(self._integrand, units, rule, self._edges, False, cost, peaks, grids)
+        return integrate(self._integrand, units, rule, edges, False, cost, peaks, grids)
 
     def log_density(self, grids: Grids | None = None) -> Density:
         """Each firm's, with derivatives by row if they were asked for."""

@@ -30,10 +30,11 @@ from frontierfit.parameters import Array
 
 #: Korobov's lattices, as (points, multiplier). The larger places a quantile to about 0.01 of the
 #: posterior's standard deviation, and the smaller is for one of many fits that are mixed.
-_LARGE, _SMALL = (2039, 653), (509, 118)
+_LARGE, _SMALL = (2039, 1092), (509, 353)
 #: The normal scores at which quantiles are worked out, to be interpolated to the lattice.
 _REACH = 3.5
 _SCORES = _REACH * chebpts1(15)
+_BANDWIDTH = 0.35
 _ROWS_AT_ONCE = 128
 
 
@@ -56,10 +57,16 @@ def _lattice(points: int, multiplier: int) -> tuple[Array, Array, Array]:
     return d.T, with_u.astype(np.float32), with_p
 
 
+@cache
+def _smoother(points: int, levels: tuple[float, ...]) -> Array:
+    """From sorted points to quantiles, by a local parabola in the normal score."""
+    gaps = special.ndtri((np.arange(points) + 0.5) / points) - special.ndtri(levels)[:, None]
+    root = np.exp(-0.25 * (gaps / _BANDWIDTH) ** 2)
+    return (np.linalg.pinv(root[..., None] * gaps[..., None] ** np.arange(3))[:, 0] * root).T
+
+
 def _quantiles(points: Array, levels: Array) -> Array:
-    place = np.clip(levels * points.shape[1] - 0.5, 0, points.shape[1] - 1.001)
-    ordered, below = np.sort(points), place.astype(int)
-    return ordered[:, below] + (place - below) * (ordered[:, below + 1] - ordered[:, below])
+    return np.sort(points) @ _smoother(points.shape[1], tuple(levels)).astype(points.dtype)
 
 
 class _Given:
@@ -78,7 +85,9 @@ class _Given:
 
         if points not in self.made:
             slack = np.mean(self.rows.values["sigma_u"]) * (100 if points else 1) + 1e-3
-            self.made[points] = Shifted(function, self.rows, self.width, FINE, len(_SCORES), slack)
+            self.made[points] = Shifted(
+                function, self.rows, self.width, FINE, len(_SCORES), lambda _: slack
+            )
         return self.made[points](positions, e)
 
     def mode(self, e: Array) -> Array:

@@ -1,19 +1,20 @@
 """A function of each row's residual, at many values of that residual."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from frontierfit.distributions.convolution import TABLES, convolve
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.families.closed_form import Rows
-from frontierfit.numerics.interpolation import DenseTable, Table
+from frontierfit.numerics.interpolation import DenseTable, Table, for_large_values, tabulate
 from frontierfit.numerics.quadrature import FINE, Precision
 from frontierfit.parameters import Array
 
 #: A table covers this many widths around each residual. Beyond it the function itself is called.
 _REACH = 12
-_MOST_CELLS, _VALUES_PER_ROW = 1000, 25
+_MOST_CELLS, _ZOOM_CELLS, _VALUES_PER_ROW = 500, 20, 25
 #: A dense table pays if it has fewer points than this for each row.
 _DENSE_POINTS = 8
 
@@ -22,7 +23,7 @@ class Shifted:
     """`function` maps rows to (rows, columns). If they differ only in e, one table stands in.
 
     It will be wanted within a few `width` of each row's e. The first `checked` columns are held to
-    `slack` times the usual tolerance.
+    the usual tolerance times their `leeway`.
     """
 
     def __init__(
@@ -32,7 +33,7 @@ class Shifted:
         width: Array,
         precision: Precision,
         checked: int = 1,
-        slack: float = 1.0,
+        leeway: Callable[[Array], Array] = for_large_values,
     ) -> None:
         self.function, self.rows, self.table = function, rows, None
         if not rows.differ_only_in_e:
@@ -46,7 +47,20 @@ class Shifted:
         )
         while self.table is None or self._misses(likely) > 2 * cells:
             cells *= 2
-            self.table = Table(self._at, low, high, cells, slack * tolerance, checked)
+            self.table = Table(self._at, low, high, cells, tolerance, checked, leeway)
+        self.table.function = partial(self._zoomed, tolerance, checked)
+
+    def _zoomed(self, tolerance: float, checked: int, points: Array) -> Array:
+        """Where the table is doubtful, as at a kink, each run of such points gets its own."""
+        assert self.table is not None
+        order = np.argsort(points)
+        runs = np.split(
+            points[order], 1 + np.flatnonzero(np.diff(points[order]) > 3 * self.table.width)
+        )
+        if max(map(len, runs)) < 4 * _ZOOM_CELLS or len(runs) > _ZOOM_CELLS:
+            return self._at(points)
+        found = [tabulate(self._at, run, 2 * _ZOOM_CELLS, 10 * tolerance, checked) for run in runs]
+        return np.concatenate(found)[np.argsort(order)]
 
     def _misses(self, likely: Array) -> float:
         """About how often the function itself will be called, if a finer table could help."""
@@ -70,6 +84,11 @@ class Shifted:
         return found.T.reshape(-1, *e.shape)
 
 
+def _in_the_tails(log: Array) -> Array:
+    """Few rows lie where the density is slight, so errors there add up to little."""
+    return np.maximum(for_large_values(log), np.exp((np.nanmax(log) - log) / 2 - 1).clip(1, 300))
+
+
 class ShiftedDensity(Shifted):
     """The log density and, with `derivatives`, then its derivative in each of the rows' values."""
 
@@ -86,7 +105,7 @@ class ShiftedDensity(Shifted):
             first = (density.first[name] for name in rows.values if derivatives)
             return np.transpose([density.log, *first])
 
-        super().__init__(columns, rows, width, precision)
+        super().__init__(columns, rows, width, precision, leeway=_in_the_tails)
         self.dense = None
         if self.table is not None:
             tolerance = TABLES.get(precision, TABLES[FINE])[1]
@@ -94,7 +113,7 @@ class ShiftedDensity(Shifted):
             if (count := np.ptp(self.ends) / step) < _DENSE_POINTS * rows.count:
                 points = self.ends[0] + step * np.arange(count + 3)
                 dense = DenseTable(self(points, points[:, None])[..., 0], points[0], step)
-                self.dense = dense if dense.error < tolerance else None
+                self.dense = dense if dense.error(_in_the_tails) < tolerance else None
 
     def __call__(self, positions: Array, e: Array) -> Array:
         if self.dense is not None and self.dense.low <= e.min() and e.max() <= self.dense.high:

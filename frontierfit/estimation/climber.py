@@ -99,7 +99,8 @@ class Climber:
             if x is not None and self.objective(x).value > found.llf - slack:
                 limit = self.climb(x, hold | space.at_intercepts(key))
                 # A point that the data cannot tell from a degenerate limit is no better than it.
-                if limit and limit.llf > found.llf - (tolerances.TIE if limit.degenerate else 1e-6):
+                tie = tolerances.TIE if limit and limit.degenerate else self.plan.resolution
+                if limit and limit.llf > found.llf - tie:
                     found, hold = limit, hold | space.at_intercepts(key)
         return found
 
@@ -124,7 +125,9 @@ def ranked(maxima: Iterable[Maximum], tie: float = tolerances.TIE) -> list[Maxim
 
     def height(each: Maximum) -> float:
         # Where a limit ties with a point that is creeping towards it, the limit is kept.
-        return each.llf + 1e-6 * (len(each.diagnosis.sides) + each.diagnosis.no_inefficiency)
+        return each.llf + each.plan.resolution * (
+            len(each.diagnosis.sides) + each.diagnosis.no_inefficiency
+        )
 
     def same(one: Maximum, other: Maximum) -> bool:
         if one.degenerate == other.degenerate and any(each.unending for each in one.degenerate):

@@ -67,6 +67,9 @@ class Ridge:
 class SearchPlan:
     """Where the search of one model starts, where else it looks, and what it finds there."""
 
+    #: A bound whose likelihood is lower than a point's by no more than this is as good as it.
+    resolution = 1e-6
+
     def __init__(self, model: "Model", space: SearchSpace) -> None:
         self.model, self.space = model, space
 

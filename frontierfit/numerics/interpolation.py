@@ -107,8 +107,10 @@ class DenseTable:
             (after - before) / 2,
             square[0],
         )
-        #: The most by which the first column is off, relative to its size where that is large.
-        self.error = np.max(np.abs(np.diff(values[0], 3)) / for_large_values(middle[0, 1:])) / 16
+
+    def error(self, leeway: Callable[[Array], Array]) -> float:
+        """The most by which the first column is off, over the leeway for its values."""
+        return float(np.max(np.abs(np.diff(self.square)) / leeway(self.constant[0, 1:])) / 8)
 
     def __call__(self, points: Array) -> Array:
         offset = (points - self.low) * (1 / self.step)

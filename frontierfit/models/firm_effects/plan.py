@@ -20,6 +20,8 @@ from frontierfit.parameters import Array, Link
 _SHARES = (0.3, 0.8)
 #: The spread up to which a and p are searched, in standard deviations within firms.
 _LARGEST_SPREAD = 1e6
+#: Below this spread a part may be on its way to 0.
+_SLIGHT = 0.2
 _NAMES = {"sigma_a": "firm effect", "sigma_p": "persistent inefficiency"}
 
 
@@ -38,6 +40,8 @@ class FirmEffectsSpace(FrontierSpace):
 
 class FirmEffectsPlan(FrontierPlan):
     model: FirmEffectsLikelihood
+    #: At sigma_a = 0 the nodes lie otherwise, so the integral's error is not the same.
+    resolution = 1e-4
 
     @cached_property
     def scales(self) -> list[str]:
@@ -115,11 +119,12 @@ class FirmEffectsPlan(FrontierPlan):
         )
 
     def bound_ahead(self, found: Maximum, key: str) -> Array | None:
-        x = super().bound_ahead(found, key)
-        is_lower = x is not None and x[self.space.intercepts[key]] < 0
-        if key in self.scales and x is not None:
-            return self.without(x, self.space.table[key].owner) if is_lower else None
-        return x
+        if key not in self.scales:
+            return super().bound_ahead(found, key)
+        is_slight = np.exp(found.x[self.space.intercepts[key]]) < _SLIGHT * max(
+            self._lasting_spread, 1
+        )
+        return self.without(found.x, self.space.table[key].owner) if is_slight else None
 
     def revived(self, found: Maximum) -> Array:
         return self._with_all_parts(super().revived(found))
