@@ -30,6 +30,7 @@ from frontierfit.models.system.endogenous import EndogenousSystem
 from frontierfit.models.system.model import STRUCTURES
 from frontierfit.models.system.prices import PriceSystem
 from frontierfit.numerics.special import quiet
+from frontierfit.progress import watched
 from frontierfit.result import Result
 
 Values: TypeAlias = Mapping[str, float] | pd.Series
@@ -44,9 +45,13 @@ class Job:
     vcov: str
     start: Mapping[str, float] | None
 
-    @quiet
     def __call__(self) -> Result:
-        return Result(Estimate.of(self.model, choice("vcov", self.vcov, KINDS), self.start))
+        return fit(self.model, choice("vcov", self.vcov, KINDS), self.start)
+
+
+@watched
+def fit(model: Model, vcov: str, start: Mapping[str, float] | None) -> Result:
+    return Result(Estimate.of(model, vcov, start))
 
 
 @quiet

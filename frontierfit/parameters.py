@@ -1,6 +1,7 @@
 """A parameter's name, range and link."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -66,6 +67,8 @@ class Parameter:
     in_units
         Whether it is a location in the units of y. The family receives it divided by its scale,
         and `starts` and `search` refer to that ratio.
+    prior
+        Its log density for `Result.posterior`, up to a constant, in place of the default.
 
     Examples
     --------
@@ -81,6 +84,7 @@ class Parameter:
     search: tuple[float, float] | None = None
     degenerate: tuple[bool, bool] = (False, False)
     in_units: bool = False
+    prior: Callable[[Array], Array] | None = None
 
     def __post_init__(self) -> None:
         if not self.lower < self.upper:

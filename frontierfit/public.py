@@ -31,6 +31,7 @@ from frontierfit.inference.comparison import compare
 from frontierfit.inference.hausman import hausman
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest
+from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.vuong import vuong
 from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable
@@ -59,6 +60,7 @@ __all__ = [
     "Noise",
     "Parameter",
     "ParameterTable",
+    "Posterior",
     "Probability",
     "Result",
     "Rotated",

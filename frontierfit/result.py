@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis import effects, notes, parameters, scores
+from frontierfit.analysis.ranking import default_ranking
 from frontierfit.analysis.skewness import skewness
 from frontierfit.data.source import caller_scope
 from frontierfit.distributions.posterior import interval_levels
@@ -19,13 +20,14 @@ from frontierfit.habits import translation
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest_without
+from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
 from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.model import Component, Model, Query
 from frontierfit.numerics.random import generator_for
-from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
+from frontierfit.progress import watched
 from frontierfit.reports import plots
 from frontierfit.reports.coefficients import sections
 from frontierfit.reports.json import as_json
@@ -112,7 +114,7 @@ class Result:
         """The covariance of `params`."""
         return pd.DataFrame(self._covariance.matrix, self._names, self._names)
 
-    @quiet
+    @watched
     def conf_int(
         self,
         level: float | None = None,
@@ -131,6 +133,8 @@ class Result:
             "profile" inverts the likelihood-ratio test. "wald" uses the standard errors, on the
             link scale. "auto" profiles the intercept and the parameters of u and v, whose Wald
             intervals cover too rarely, unless the covariance is robust or there are weights.
+            With many terms for its firms or rows, "auto" is "posterior": the intervals of
+            `posterior()`, widened to hold the estimate.
         names
             The parameters, if not all.
 
@@ -141,7 +145,9 @@ class Result:
         ['lower', 'upper']
         """
         model, levels, table = self._model, interval_levels(level, alpha), dict[str, Any]()
-        choice("method", method, ("auto", "profile", "wald"))
+        choice("method", method, ("auto", "profile", "wald", "posterior"))
+        if method == "auto" and model.has_few_units and not model.improper:
+            method = "posterior"
         level, usual = (
             round(levels[1] - levels[0], 12),
             not self.estimate.robust and model.sample.weights is None,
@@ -151,6 +157,9 @@ class Result:
             has_wald = not (usual or np.isnan(self.std_errors[name]))
             if name in model.fixed:
                 table[name] = np.nan, np.nan
+            elif method == "posterior":  # the estimate may be on a bound, which no draw reaches
+                lower, upper = self._posterior.draws[name].quantile(levels)
+                table[name] = min(lower, self.params[name]), max(upper, self.params[name])
             elif method == "profile" or (
                 method == "auto" and name in model.profiled() and not has_wald
             ):
@@ -161,7 +170,7 @@ class Result:
                 table[name] = parameters.wald_interval(self.estimate, name, levels)
         return pd.DataFrame.from_dict(table, orient="index", columns=["lower", "upper"])
 
-    @quiet
+    @watched
     def profile(self, name: str, points: int = 21) -> pd.Series:
         """The profile log-likelihood of one parameter, across its 99% interval.
 
@@ -175,7 +184,7 @@ class Result:
         values, llf = Profile(self.estimate, name).curve(points)
         return pd.Series(llf, pd.Index(values, name=name), name="llf")
 
-    @quiet
+    @watched
     def coefficient_table(self) -> pd.DataFrame:
         """Estimates and standard errors, with z tests wherever 0 is an ordinary value."""
         return parameters.coefficient_table(self.estimate)
@@ -192,7 +201,7 @@ class Result:
         lower, upper = self.conf_int(level).to_numpy().T
         return self.coefficient_table().assign(conf_low=lower, conf_high=upper)
 
-    @quiet
+    @watched
     def derived(self) -> pd.DataFrame:
         """sigma², lambda, gamma, Kendall's tau and the like, with delta-method standard errors.
 
@@ -204,7 +213,7 @@ class Result:
         """
         return parameters.derived(self.estimate)
 
-    @quiet
+    @watched
     def delta(self, function: Callable[[pd.Series], Any]) -> pd.DataFrame:
         """Any function of `params`, with its delta-method standard error.
 
@@ -222,18 +231,18 @@ class Result:
     # The verdict.
 
     @cached_property
-    @quiet
+    @watched
     def notes(self) -> list[str]:
         """Plain sentences on what the user must know."""
         return notes.notes(self.estimate)
 
-    @quiet
+    @watched
     def status_notes(self) -> list[str]:
         """Those of `notes` that say why the status is not "interior"."""
         return [*notes.on_status(self.estimate), *notes.advice(self.estimate)]
 
     @cached_property
-    @quiet
+    @watched
     def maxima(self) -> pd.DataFrame:
         """The distinct maxima and limits, the estimate first. A row can be passed as `start=`."""
         rows = [
@@ -264,7 +273,7 @@ class Result:
         return chosen
 
     @names_its_options
-    @quiet
+    @watched
     def class_probabilities(self, data: Any = None, *, prior: bool = False) -> pd.DataFrame:
         """Each row's probability of each class, and the number of its likeliest `class`.
 
@@ -296,7 +305,7 @@ class Result:
         return (design.align(design.response) - self.fitted).rename("residuals")
 
     @names_its_options
-    @quiet
+    @watched
     def predict(self, new: Any = None, *, in_class: int | None = None) -> pd.Series:
         """The frontier on new data, which need no response. It includes a known firm's effect.
 
@@ -314,13 +323,13 @@ class Result:
         return model.predict(params, new).rename("fitted")
 
     @cached_property
-    @quiet
+    @watched
     def mean_efficiency(self) -> float:
         """The mean of `te` over the rows, by their weights."""
         return scores.mean_efficiency(self._model, self.estimate.params)
 
     @names_its_options
-    @quiet
+    @watched
     def efficiency(
         self,
         data: Any = None,
@@ -345,29 +354,63 @@ class Result:
             For a system: "exact" conditions on all its errors, "jlms" on the frontier's residual
             alone, and "kernel" is the Nadaraya-Watson estimate from `draws` draws with `seed`.
         uncertainty
-            Whether the interval carries the uncertainty of the parameters. By default it does
-            unless they are so well determined that it makes little difference.
+            By default the intervals and `te_posterior` are averaged over the parameters' posterior,
+            unless that would change nothing. True always samples it. False takes the estimates
+            as known, and has no `te_posterior`.
 
         Examples
         --------
         >>> import frontierfit as ff
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).efficiency().columns.tolist()
-        ['te', 'te_lower', 'te_upper', 'u', 'u_mode', 'te_jlms', 'te_reciprocal']
+        ['te', 'te_lower', 'te_upper', 'u', 'u_mode', 'te_jlms', 'te_reciprocal', 'te_posterior']
         """
         choice("method", method, scores.METHODS)
         query = Query(interval_levels(level), True, None, method, draws, seed)
         model = self._model if data is None else self._model.for_new_data(data)
-        fits = None if method == "kernel" else scores.uncertain_fits(self.estimate, uncertainty)
+        sample = None if method == "kernel" else scores.default_draws(self.estimate, uncertainty)
+        sample = scores.enough_of(self._model, sample)
         if in_class is None:
-            return scores.efficiency(model, self.estimate.params, query, fits)
-        chosen = self._frontiers(in_class, model)
-        (part,), fits = (
-            chosen(self.estimate.params),
-            fits and ([chosen(e)[0].params for e in fits[0]], fits[1]),
-        )
-        return scores.efficiency(part.frontier, part.params, query, fits)
+            return scores.efficiency(model, self.estimate.params, query, sample)
+        (part,) = self._frontiers(in_class, model)(self.estimate.params)
+        sample = None if sample is None else np.array([part.own(each) for each in sample])
+        return scores.efficiency(part.frontier, part.params, query, sample)
 
-    @quiet
+    @watched
+    def posterior(self, draws: int = 1000, seed: int | None = 0) -> Posterior:
+        """Sample the parameters' posterior, with u integrated out. The manual gives the priors.
+
+        The sampler runs until the `draws` are worth about half as many independent ones.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).posterior(200).draws.shape
+        (200, 5)
+        """
+        check_count(draws, "draws", 100, 1_000_000)
+        return Posterior(self.estimate, self.estimate.posterior(draws, draws / 2, seed), seed)
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return self.posterior()
+
+    @watched
+    def ranking(self, level: float = 0.95) -> pd.DataFrame:
+        """One row for each firm, or in a cross-section each row, with its rank: 1 is the best.
+
+        `te` is the mean of the firm's scores, `relative` that over the best firm's, and `gap` its
+        mean excess cost or lost output, in the units of what the response is the log of. The
+        intervals and `p_best`, the chance of being the best, come from the posterior.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> ff.fit("log_y ~ log_x1", ff.datasets.panel(), panel=("firm", "year")).ranking().shape
+        (80, 9)
+        """
+        return default_ranking(self.estimate, level)
+
+    @watched
     def skewness(self, std_errors: bool = False) -> pd.Series | pd.DataFrame:
         """The third central moment of e in its parts, beside that of least squares' residuals.
 
@@ -379,7 +422,7 @@ class Result:
         """
         return skewness(self.estimate, std_errors)
 
-    @quiet
+    @watched
     def marginal_effects(
         self,
         of: str = "mean",
@@ -407,7 +450,7 @@ class Result:
         )
         return effects.marginal_effects(self.estimate, frontiers, moment, average, owners)
 
-    @quiet
+    @watched
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
         """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
 
@@ -424,7 +467,7 @@ class Result:
         """
         return effects.elasticities(self.estimate, self._frontiers(in_class), average)
 
-    @quiet
+    @watched
     def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:
         """A response drawn from the fitted model; for a system, a frame of all that is endogenous.
 
@@ -445,7 +488,7 @@ class Result:
             raise FrontierError(f"{method}() needs {needs}.")
         return getattr(self._model, method)
 
-    @quiet
+    @watched
     def firm_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each firm's `effect`, the mean of a given the data, with `lower` and `upper`.
 
@@ -461,24 +504,24 @@ class Result:
         effects_at, levels = self._own("firm_effects", "firm_effect="), interval_levels(level)
         return parameters.widened(self.estimate, effects_at, levels)
 
-    @quiet
+    @watched
     def allocative_errors(self) -> pd.DataFrame:
         """A system's w_j by row: with prices, the log of x_1 / x_j over its cheapest value."""
         return self._frame(self._own("allocative_errors", "fit_system")(self.estimate.params))
 
-    @quiet
+    @watched
     def cost_shares(self) -> pd.DataFrame:
         """The share of cost due to `technical` and `allocative` inefficiency, and their `total`."""
         return self._frame(self._own("cost_shares", "a system with prices=")(self.estimate.params))
 
-    @quiet
+    @watched
     def first_stage(self) -> pd.DataFrame:
         """For each endogenous regressor, the F test and partial R² of its excluded instruments."""
         return self._own("first_stage", "a system with equations=")(self.estimate.robust)
 
     # Tests.
 
-    @quiet
+    @watched
     def wald(self, hypotheses: str | Sequence[str]) -> HypothesisTest:
         """Test linear restrictions on `params`. Several may be chained, listed or parted by commas.
 
@@ -490,7 +533,7 @@ class Result:
         """
         return wald(self.estimate, hypotheses)
 
-    @quiet
+    @watched
     def skewness_tests(self) -> pd.DataFrame:
         """Coelli's M3T and D'Agostino's test on the residuals of least squares.
 
@@ -504,7 +547,7 @@ class Result:
         """
         return skewness_tests(self.estimate)
 
-    @quiet
+    @watched
     def component_tests(self, **options: Any) -> pd.DataFrame:
         """Test each error that may be 0, such as a firm effect, with `lrtest`'s options."""
         tests = {
@@ -515,7 +558,7 @@ class Result:
             raise FrontierError("This model has no such tests. Fit a smaller one, and use lrtest.")
         return pd.DataFrame.from_dict(tests, orient="index").drop(columns="name")
 
-    @quiet
+    @watched
     def exogeneity_test(self, **options: Any) -> HypothesisTest:
         """Test that the regressors in `equations=` are exogenous, with `lrtest`'s options."""
         features = self._model.hypotheses().get("exogeneity")
@@ -526,7 +569,7 @@ class Result:
             )
         return lrtest_without(self.estimate, "exogeneity", features, **options)
 
-    @quiet
+    @watched
     def bootstrap(
         self,
         replications: int = 999,
@@ -555,7 +598,7 @@ class Result:
 
     # Reports.
 
-    @quiet
+    @watched
     def summary(self) -> Summary:
         """The estimates, the usual derived figures and the notes, to print or to show in Jupyter.
 
@@ -569,11 +612,12 @@ class Result:
         """
         return summary(self.estimate, self.notes)
 
-    @quiet
+    @watched
     def to_json(self) -> str:
         """The estimates, figures of fit and notes, as the command line's `--json` prints them."""
         return as_json(self.estimate, self.notes)
 
+    @watched
     def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
         """Draw one plot and return its Axes, or without `kind` an overview and return its Figure.
 

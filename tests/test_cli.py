@@ -207,9 +207,12 @@ def test_firm_effects(tmp_path, capsys):
     ff.datasets.unlike_firms(30, 5).to_csv(tmp_path / "a.csv")
     flags = "--panel firm year --firm-effect random --persistent exponential --subset year>2011"
     files = [str(tmp_path / "a.csv"), "--scores", str(tmp_path / "b.csv")]
+    files += ["--ranking", str(tmp_path / "c.csv")]
     assert main(["fit", "log_y ~ log_x1", *files, *flags.split()]) == 0
     assert "exponential persistent inefficiency" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "b.csv")["te_persistent"].count() == 120
+    ranking = pd.read_csv(tmp_path / "c.csv")
+    assert ranking["firm"].tolist() == sorted(ranking["rank"]) == list(range(1, 31))
 
 
 def test_invisible_characters_are_shown_or_refused(run, refused, farms):

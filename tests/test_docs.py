@@ -44,7 +44,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     ("script", "arguments", "expected"),
     [
         ("vine_study.py", ["--replications", 1], "reduction"),
-        ("inference_study.py", ["classical_500", "--scale", 0.004], "scores"),
+        ("inference_study.py", ["wrong_skew", "--scale", 0.004], "bias of te"),
+        ("coverage_study.py", ["classical_500", "--scale", 0.01], "ranks"),
         ("sweep.py", ["--cases", 1, "--first-seed", 10001], "sound"),
     ],
 )

@@ -45,6 +45,7 @@ class Case:
     megabytes: float = inf
     peer_rows: int | None = None
     peer_model: dict | None = None  # The options that fit the peer's model, if ours is another.
+    method: str | None = None  # A method of the result to time, in place of the fit.
 
     def data(self, seed, folder):
         if isinstance(self.source, str):
@@ -92,6 +93,19 @@ GROUPS = {
         many_firms("random effects, 10 periods", 10**6, firm_effect="random"),
         many_firms("fixed effects, 10 periods", 10**6, firm_effect="fixed"),
         many_firms("four components, 10 periods", 10**6, **FOUR),
+    ],
+    "railways": [
+        Case(
+            f"`{method}()`, a translog cost panel",
+            "swissrailways.csv",
+            peers.NOBODY,
+            1,
+            {"panel": ("ID", "YEAR"), "cost": True},
+            "log(CT/PE) ~ translog(Q2, Q3, NETWORK, PL/PE, PK/PE) + log(STOPS) + T",
+            seconds=1.5,
+            method=method,
+        )
+        for method in ("efficiency", "ranking")
     ],
     "classical": [
         classical(rows, peers.SFA, goal)
@@ -145,6 +159,9 @@ def time_ours(case, folder, budget):
         return result.llf, result.std_errors
 
     def trial(seed):
+        if case.method:
+            result = fit(case.formula, case.data(seed, folder), **case.options)
+            return Run(clock(getattr(result, case.method)).seconds, result.llf)
         run = clock(whole, case.data(seed, folder))
         return Run(run.seconds, run.value[0])
 

@@ -60,8 +60,9 @@ def bootstraps(name, replications, seconds, **options):
     ]
 
 
-def analysis(method, name, options, sizes=(500, 5000)):
-    return Case(f"`{method}()`, {name}", calls.after(methodcaller(method), **options), sizes)
+def analysis(method, name, options, sizes=(500, 5000), **goal):
+    trial = calls.after(methodcaller(method), **options)
+    return Case(f"`{method}()`, {name}", trial, sizes, **goal)
 
 
 def command(name, *arguments):
@@ -118,9 +119,12 @@ GROUPS = {
         Case("a factor, 100 rows a level", calls.factor(100), (500,), "levels", None),
     ],
     "efficiency": [
-        analysis("efficiency", "classical", {}, (500, 5000, 10**5, 10**6)),
-        analysis("efficiency", "Frank, generalised logistic", FRANK, (500, 5000, 10**6)),
+        analysis("efficiency", "classical", {}, (500, 5000, 10**5, 10**6), seconds=0.1),
+        analysis(
+            "efficiency", "Frank, generalised logistic", FRANK, (500, 5000, 10**6), seconds=1.5
+        ),
         Case("`efficiency()`, three inputs", calls.system_scores),
+        analysis("ranking", "classical", {}),
     ],
     "inference": [
         analysis("marginal_effects", "classical", DETERMINANT),

@@ -1,4 +1,4 @@
-"""Coverage of the default 95% intervals, and size of the tests at 5%, on simulated data.
+"""The size of the tests at 5%, and the scores under wrong skewness, on simulated data.
 
     python docs/examples/inference_study.py --jobs 2
 
@@ -30,59 +30,16 @@ def cross_section(seed: int, rows: int, families: dict, **params: float) -> pd.D
     return data
 
 
-def covered(result: ff.Result, data: pd.DataFrame, names: list[str]) -> dict[str, float]:
-    """Whether each default interval holds the truth, and whether the cheaper alternative does."""
-    truth, found = pd.Series(data.attrs["params"])[names], {}
-    for label, method in (("", "auto"), (" (Wald)", "wald")):
-        interval = result.conf_int(method=method, names=names)
-        inside = (interval["lower"] <= truth) & (truth <= interval["upper"])
-        found |= inside.add_suffix(label).to_dict()
-    for label, uncertainty in (("scores", None), ("scores (plug-in)", False)):
-        scores = result.efficiency(uncertainty=uncertainty)
-        found[label] = (
-            np.exp(-data["true_u"]).between(scores["te_lower"], scores["te_upper"]).mean()
-        )
-    return found
-
-
-def classical(seed: int, rows: int, sigma_u: float, sigma_v: float) -> dict[str, float]:
-    data = cross_section(seed, rows, {}, sigma_u=sigma_u, sigma_v=sigma_v)
-    return covered(ff.fit(FORMULA, data), data, ["Intercept", "log_x1", "sigma_u"])
-
-
-def frank(seed: int) -> dict[str, float]:
-    data = cross_section(seed, 500, {"copula": "frank"}, sigma_u=0.4, sigma_v=0.2, theta=3)
-    result = ff.fit(FORMULA, data, copula="frank")
-    return covered(result, data, ["Intercept", "log_x1", "sigma_u", "theta"])
-
-
 def wrong_skew(seed: int) -> dict[str, float]:
     data = ff.datasets.wrong_skew(500, seed)
     paper, plain = ff.fit(FORMULA, data, **PAPER), ff.fit(FORMULA, data)
-    found = covered(paper, data, ["Intercept", "log_x1", "sigma_u", "theta"])
+    found = {}
     for name, result in (("classical", plain), ("paper's", paper)):
         error = result.efficiency(uncertainty=False)["te"] - np.exp(-data["true_u"])
         found[f"{name} model finds no inefficiency"] = result.mean_efficiency > 0.999
         found[f"{name} model, mean squared error of te"] = np.mean(error**2)
         found[f"{name} model, bias of te"] = np.mean(error)
     return found
-
-
-def panel(seed: int) -> dict[str, float]:
-    data = ff.datasets.panel(seed=seed)
-    options = {
-        "panel": ("firm", "year"),
-        "time_effect": "decay",
-        "determinants": {"sigma_u": "~ distance"},
-    }
-    names = ["Intercept", "log_x1", "sigma_u.Intercept", "sigma_u.distance", "eta"]
-    return covered(ff.fit(FORMULA, data, **options), data, names)
-
-
-def system(seed: int) -> dict[str, float]:
-    data = ff.datasets.plants(200, seed)
-    result = ff.fit_system(f"{FORMULA} + log_x3", data, prices=["log_p1", "log_p2", "log_p3"])
-    return covered(result, data, ["Intercept", "log_x1", "sigma_u", "theta.log_x2"])
 
 
 def rejects(**tests: ff.HypothesisTest) -> dict[str, float]:
@@ -132,12 +89,7 @@ def exogeneity_test(seed: int) -> dict[str, float]:
 
 
 DESIGNS = {
-    "classical_500": (partial(classical, rows=500, sigma_u=0.4, sigma_v=0.2), 500),
-    "classical_100": (partial(classical, rows=100, sigma_u=0.3, sigma_v=0.3), 500),
-    "panel": (panel, 500),
-    "frank": (frank, 200),
     "wrong_skew": (wrong_skew, 200),
-    "system": (system, 200),
     "classical_tests": (classical_tests, 500),
     "copula_tests": (copula_tests, 200),
     "exogeneity_test": (exogeneity_test, 500),

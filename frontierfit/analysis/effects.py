@@ -65,6 +65,10 @@ def marginal_effects(
     return table.assign(std_error=np.nan) if estimate.diagnosis.no_inefficiency else table
 
 
+def has_determinants(components: list[Component]) -> bool:
+    return any(_sources(each.frontier, PARTS["whole"]) for each in components)
+
+
 def _sources(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
     sources = {**frontier.choices.determinants, SCALING: "scaling"}
     return {

@@ -7,11 +7,12 @@ import numpy as np
 from frontierfit.analysis.influence import on_influence
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.estimation.ridges import RIVAL
 from frontierfit.estimation.tolerances import TIE
 from frontierfit.models.maximum import Maximum
 from frontierfit.parameters import Array
 
+#: A maximum this near to the estimate, in log-likelihood, is a rival.
+_RIVAL = 2.0
 #: A rival maximum tells another story if its mean efficiency differs by this much.
 _OTHER_STORY = 0.03
 
@@ -82,7 +83,7 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
     highest = {each.degenerate: each for each in reversed(_higher(estimate))}  # of each kind
     for limit in sorted(highest.values(), key=lambda each: -each.llf)[:2]:
         yield _on_higher(estimate, limit)
-    if close := [each for each in others if not each.degenerate and each.llf > best.llf - RIVAL]:
+    if close := [each for each in others if not each.degenerate and each.llf > best.llf - _RIVAL]:
         own, *scores = (mean_efficiency(estimate.model, each.params) for each in (best, *close))
         rival, score = max(zip(close, scores, strict=True), key=lambda pair: abs(pair[1] - own))
         if abs(score - own) > _OTHER_STORY:

@@ -1,25 +1,27 @@
 """Efficiency scores, and their intervals with or without the parameters' uncertainty."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.distributions.posterior import MEAN, QUANTILES, TE, interval_levels, score_frame
+from frontierfit.distributions.posterior import MEAN, QUANTILES, TE, score_frame
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.estimation.ridges import is_well_determined, plausible_fits
+from frontierfit.estimation.sampling import has_rivals
 from frontierfit.models.model import Model, Query
-from frontierfit.numerics.quadrature import FINE
-from frontierfit.numerics.quantiles import mixture_quantiles
+from frontierfit.numerics.quadrature import ROUGH
+from frontierfit.numerics.quantiles import SCORES, mixture_quantiles
 from frontierfit.parameters import Array
+from frontierfit.progress import tick
 
 METHODS = ("exact", "jlms", "kernel")
-#: Parameters of several fits, and their weights.
-Fits = tuple[Sequence[Array], Array]
-#: The normal scores at which each fit's quantiles are known.
-_SCORES = np.linspace(-3.3, 3.3, 12)
+#: Errors in the parameters that move a score by this share of its deviation widen its interval by
+#: half a percent.
+_NO_BLUR = 0.1
+#: The draws that are mixed: at least, and if all the variance is the parameters'. Their rows
+#: together must fit in memory. A pilot of so many shows that share of the variance.
+_LEAST_DRAWS, _MOST_DRAWS, _MOST_ROWS, _PILOT = 24, 300, 8_000_000, 10
 
 
 def point_scores(model: Model, params: Array) -> tuple[Array, Array]:
@@ -37,36 +39,63 @@ def mean_efficiency(model: Model, params: Array) -> float:
     )
 
 
-def uncertain_fits(estimate: Estimate, uncertainty: bool | None = None) -> Fits | None:
-    """The fits that intervals mix. By default none, if they would make little difference."""
-    uncertain = not is_well_determined(estimate) if uncertainty is None else uncertainty
-    return plausible_fits(estimate) if uncertain and not estimate.model.improper else None
+def default_draws(estimate: Estimate, uncertainty: bool | None = None) -> Array | None:
+    """The parameters to average scores over: the estimate alone, if that is as good."""
+    if uncertainty is False or estimate.model.improper:
+        return None
+    if uncertainty is None and not has_rivals(estimate) and estimate.coordinates_root is not None:
+        errors = np.linalg.norm(estimate.coordinates_root, axis=1)
+        if estimate.best.plan.blur(estimate.best, errors) < _NO_BLUR:
+            return estimate.params[None]
+    return estimate.draws.params
 
 
-def default_efficiency(estimate: Estimate, level: float) -> pd.DataFrame:
-    query = Query(interval_levels(level))
-    return efficiency(estimate.model, estimate.params, query, uncertain_fits(estimate))
+def enough_of(model: Model, draws: Array | None) -> Array | None:
+    """The draws that this model's scores need: the more, the more of u's variance they explain."""
+    if draws is None or len(draws) <= _LEAST_DRAWS:
+        return draws
+    means = [
+        list(model.posteriors(each, Query(precision=ROUGH)).values()) for each in draws[:_PILOT]
+    ]
+    between, query = (
+        np.var(np.array(means)[..., MEAN], axis=0),
+        Query(special.ndtr([-1.0, 1.0]), precision=ROUGH),
+    )
+    ends = np.array([list(model.posteriors(each, query).values()) for each in draws[:2]])[
+        ..., QUANTILES
+    ]
+    shares = between / (between + np.mean(np.diff(ends)[..., 0] ** 2, axis=0) / 4 + 1e-30)
+    return draws[: int(max(_MOST_DRAWS * np.sqrt(np.mean(shares**2, axis=1).max()), _LEAST_DRAWS))]
 
 
-def efficiency(model: Model, params: Array, query: Query, fits: Fits | None) -> pd.DataFrame:
-    """The scores at `params`. With `fits`, the interval is that of their posteriors' mixture."""
+def efficiency(model: Model, params: Array, query: Query, draws: Array | None) -> pd.DataFrame:
+    """The scores at `params`, with `te_posterior` and intervals from a mixture of `draws`."""
     summaries, sample = model.posteriors(params, query), model.sample
-    if fits is not None and sample.groups.count:
-        coarse = replace(query, levels=special.ndtr(_SCORES), mode=False, precision=FINE)
-        shape = len(summaries), len(fits[0]), sample.groups.count, len(_SCORES)
-        known = np.empty(shape, dtype=np.float32)
-        for place, each in enumerate(fits[0]):
-            known[:, place] = [
-                part[:, QUANTILES] for part in model.posteriors(each, coarse).values()
-            ]
+    averaged = summaries[""][:, TE]
+    if draws is not None and len(draws) > 1 and sample.groups.count:
+        averaged, known = _at_draws(model, query, draws)
         for summary, own in zip(summaries.values(), known, strict=True):
-            summary[:, QUANTILES] = mixture_quantiles(own, _SCORES, fits[1][:, None], query.levels)
+            summary[:, QUANTILES] = mixture_quantiles(own, SCORES, 1 / len(own), query.levels)
     frames = []
     for part, summary in summaries.items():
         frame = score_frame(sample.align(summary), sample.index, model.to_natural_logs)
-        if fits is not None:
+        if draws is not None:
             frame["te_lower"] = np.minimum(frame["te_lower"], frame["te"])
             frame["te_upper"] = np.maximum(frame["te_upper"], frame["te"])
+            frame["te_posterior"] = sample.align(averaged.clip(np.finfo(float).tiny, 1))
         names = {f"te{end}": f"te_{part}{end}" for end in ("", "_lower", "_upper")}
         frames.append(frame[list(names)].rename(columns=names) if part else frame)
     return pd.concat(frames, axis=1) if len(frames) > 1 else frames[0]
+
+
+def _at_draws(model: Model, query: Query, draws: Array) -> tuple[Array, Array]:
+    """The mean of te, and u's quantiles at `SCORES` as (parts, draws, rows, scores)."""
+    coarse = replace(query, levels=special.ndtr(SCORES), mode=False, precision=ROUGH)
+    draws = draws[: max(_MOST_ROWS // model.sample.groups.count, _PILOT)]
+    te, known = np.zeros(model.sample.groups.count), []
+    for params in draws:
+        tick()
+        parts = model.posteriors(params, coarse)
+        te += parts[""][:, TE] / len(draws)
+        known.append(np.array([each[:, QUANTILES] for each in parts.values()], dtype=np.float32))
+    return te, np.stack(known, axis=1)

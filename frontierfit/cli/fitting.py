@@ -24,16 +24,17 @@ def run(
     file: str,
     as_json: bool = False,
     scores: str | None = None,
+    ranking: str | None = None,
     ids: Sequence[str] = (),
     level: float | None = None,
     plot: str | None = None,
     **options: Any,
 ) -> str:
-    if scores is None and (ids or level is not None):
-        raise FrontierError(f"{'--id' if ids else '--level'} needs --scores.")
+    if scores is None and ranking is None and (ids or level is not None):
+        raise FrontierError(f"{'--id' if ids else '--level'} needs --scores or --ranking.")
     level = 0.95 if level is None else level
     interval_levels(level)
-    outputs.check_paths(Path(file), {"--scores": scores, "--plot": plot})
+    outputs.check_paths(Path(file), {"--scores": scores, "--ranking": ranking, "--plot": plot})
     reading = {name: options.pop(name) for name in _READING if name in options}
     options = {name: _for_python(name, value) for name, value in options.items()}
 
@@ -42,7 +43,14 @@ def run(
     # The scope is empty, so that a formula sees the file's columns alone.
     result = prepare({}, formula, data, **options)()
     if scores is not None:
-        outputs.write_scores(result.efficiency(level=level), identifiers, Path(scores))
+        outputs.write_rows(result.efficiency(level=level), identifiers, Path(scores), "scores")
+    if ranking is not None:
+        sample = result.estimate.model.sample
+        if sample.is_panel:  # a firm has the identifiers of its first row
+            names = list(dict.fromkeys([options["panel"][0], *ids]))
+            identifiers = _columns(read(file, text=names, **reading), names)
+            identifiers = identifiers.iloc[sample.groups.first(sample.positions)]
+        outputs.write_rows(result.ranking(level), identifiers, Path(ranking), "ranking")
     if plot is not None:
         outputs.write_plot(result, Path(plot))
     return result.to_json() if as_json else result.summary()

@@ -1,21 +1,18 @@
-"""What a command writes: the scores and the plot."""
+"""What a command writes: the scores, the ranking and the plot."""
 
-import csv
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from frontierfit.errors import FrontierError, require
 from frontierfit.reports import plots
+from frontierfit.reports.sheets import write_sheet
 from frontierfit.result import Result
 
-_SUFFIXES = {"--scores": (".csv", ".tsv", ".xlsx"), "--plot": (".png", ".pdf", ".svg")}
-#: How a formula starts in a spreadsheet. A signed number is none.
-_FORMULA = re.compile(r"(?![-+][\d.,]+\Z)\s*[-+=@]")
+_SHEETS = (".csv", ".tsv", ".xlsx")
+_SUFFIXES = {"--scores": _SHEETS, "--ranking": _SHEETS, "--plot": (".png", ".pdf", ".svg")}
 
 
 def check_paths(source: Path, outputs: Mapping[str, str | None]) -> None:
@@ -50,33 +47,13 @@ def _why_unwritable(path: Path) -> str | None:
     return None if os.access(path if path.exists() else path.parent, os.W_OK) else "no permission"
 
 
-def write_scores(scores: pd.DataFrame, identifiers: pd.DataFrame, path: Path) -> None:
+def write_rows(scores: pd.DataFrame, identifiers: pd.DataFrame, path: Path, name: str) -> None:
     """One row for each of the input's, led by the identifiers or else by its label in messages."""
     if identifiers.columns.empty:
         identifiers = pd.DataFrame({"row": scores.index.to_flat_index()})
-    identifiers = identifiers.rename(columns=lambda name: f"{name}_id" if name in scores else name)
+    identifiers = identifiers.rename(columns=lambda key: f"{key}_id" if key in scores else key)
     table = pd.concat([each.reset_index(drop=True) for each in (identifiers, scores)], axis=1)
-    if path.suffix.lower() == ".xlsx":
-        with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as book:
-            table.to_excel(book, sheet_name="scores", index=False)
-            for row in book.sheets["scores"].iter_rows(max_col=identifiers.shape[1]):
-                for cell in row:
-                    if isinstance(cell.value, str):  # openpyxl takes "=..." for a formula
-                        cell.data_type = "s"
-        return
-    for name in identifiers:
-        table[name] = table[name].astype(object).map(_as_text)
-    table.rename(columns=_as_text).to_csv(
-        path,
-        sep="\t" if path.suffix.lower() == ".tsv" else ",",
-        index=False,
-        quoting=csv.QUOTE_NONNUMERIC,
-        encoding="utf-8-sig",  # Excel needs the mark to read UTF-8
-    )
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    write_sheet(table, path, name)
 
 
 def write_plot(result: Result, path: Path) -> None:

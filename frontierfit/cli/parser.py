@@ -98,8 +98,11 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", dest="as_json", action="store_true", help="print JSON in place of the summary")
     add("--scores", metavar="PATH", help="write each row's efficiency (.csv, .tsv or .xlsx)")
-    add("--id", dest="ids", nargs="+", action="extend", metavar="COLUMN", help="copy to --scores")
-    add("--level", type=float, help="of the intervals in --scores (default: 0.95)")
+    add("--ranking", metavar="PATH", help="write each firm's rank, in the same formats")
+    add(
+        "--id", dest="ids", nargs="+", action="extend", metavar="COLUMN", help="copy to those files"
+    )
+    add("--level", type=float, help="of the intervals in those files (default: 0.95)")
     add("--plot", metavar="PATH", help="write the overview of plots (.png, .pdf or .svg)")
 
 

@@ -16,7 +16,7 @@ from frontierfit.distributions.error_term import GivenU
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.families.closed_form import Density, Rows
-from frontierfit.numerics.interpolation import tabulate
+from frontierfit.numerics.interpolation import Table, tabulate
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import (
     CHUNK,
@@ -224,6 +224,37 @@ def convolve(
         moved = convolve(distribution, rows.changed({name: value + step}), rule, grids=grids)
         found.first[name] = (moved.log - found.log) / (step / value if parameter is SCALE else step)
     return found
+
+
+def convolve_each(
+    distribution: ErrorDistribution, many: list[Rows], rule: Precision
+) -> list[Array]:
+    """The log densities of several sets of rows that differ only in e.
+
+    One small table is mostly Python's overhead, so all are integrated at once.
+    """
+    cells, tolerance = TABLES.get(rule, TABLES[FINE])
+    places = [np.arcsinh(rows.values["e"] / (3 * rows.values["sigma_v"])) for rows in many]
+    knots = np.array([Table.knots(each.min(), each.max(), cells)[1] for each in places])
+    values = {
+        k: np.repeat([e.values[k] for e in many], knots.shape[1]) for k in distribution.parameters
+    }
+    logs = convolve(
+        distribution, Rows(values | {"e": 3 * values["sigma_v"] * np.sinh(knots.ravel())}), rule
+    ).log
+
+    def read(rows: Rows, points: Array, known: Array) -> Array:
+        def direct(at: Array) -> Array:
+            e = 3 * rows.values["sigma_v"] * np.sinh(at)
+            return convolve(distribution, rows.changed({"e": e}), rule).log[:, None]
+
+        # A draw's weight can bear a larger error than a climb's step.
+        table = Table(
+            direct, points.min(), points.max(), cells, 10 * tolerance, values=known[:, None]
+        )
+        return table(points)[:, 0]
+
+    return list(map(read, many, places, logs.reshape(knots.shape)))
 
 
 def _integrated(

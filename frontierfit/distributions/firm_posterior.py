@@ -11,6 +11,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy import special
 
+from frontierfit.distributions.firm_effect import Placement
 from frontierfit.distributions.firm_integral import AtNodes, FirmIntegral
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.posterior import (
@@ -24,8 +25,8 @@ from frontierfit.distributions.posterior import (
 )
 from frontierfit.distributions.shifted import Shifted
 from frontierfit.families.closed_form import Rows
-from frontierfit.numerics.quadrature import FINE, Batch
-from frontierfit.numerics.quantiles import quantiles
+from frontierfit.numerics.quadrature import ROUGH, Batch, Precision
+from frontierfit.numerics.quantiles import interpolated, quantiles
 from frontierfit.parameters import Array
 
 #: Korobov's lattices, as (points, multiplier). The larger places a quantile to about 0.01 of the
@@ -72,26 +73,77 @@ def _quantiles(points: Array, levels: Array) -> Array:
 class _Given:
     """The posterior of a one-sided error, given each of many values of its composed error."""
 
-    def __init__(self, distribution: ErrorDistribution, rows: Rows, width: Array) -> None:
-        self.distribution, self.rows, self.width = distribution, rows, width
+    def __init__(
+        self, distribution: ErrorDistribution, rows: Rows, width: Array, precision: Precision
+    ) -> None:
+        self.distribution, self.rows, self.width, self.precision = (
+            distribution,
+            rows,
+            width,
+            precision,
+        )
         self.made: dict[bool, Shifted] = {}
 
     def __call__(self, positions: Array, e: Array, points: bool) -> Array:
         """The three means; or with `points`, the quantiles at `_SCORES`."""
         levels, columns = (special.ndtr(_SCORES), QUANTILES) if points else ((), slice(MODE))
+        rule = self.precision if self.precision is ROUGH else None
 
         def function(rows: Rows) -> Array:
-            return summarise(self.distribution, rows, levels, reciprocal=not points)[:, columns]
+            return summarise(self.distribution, rows, levels, False, rule, not points)[:, columns]
 
         if points not in self.made:
             slack = np.mean(self.rows.values["sigma_u"]) * (100 if points else 1) + 1e-3
             self.made[points] = Shifted(
-                function, self.rows, self.width, FINE, len(_SCORES), lambda _: slack
+                function, self.rows, self.width, self.precision, len(_SCORES), lambda _: slack
             )
         return self.made[points](positions, e)
 
     def mode(self, e: Array) -> Array:
         return summarise(self.distribution, self.rows.changed({"e": e}), mode=True)[:, MODE]
+
+
+class _Determined:
+    """The same for a p that d determines."""
+
+    def __init__(self, placement: Placement) -> None:
+        self.placement = placement
+
+    def __call__(self, positions: Array, d: Array, points: bool) -> Array:
+        p = self.mode(d)
+        return np.array([p] * len(_SCORES) if points else [p, np.exp(-p), p])
+
+    def mode(self, d: Array) -> Array:
+        return np.asarray(self.placement.inefficiency(d))
+
+
+def _given(integral: FirmIntegral) -> tuple[_Given, _Given | _Determined]:
+    """The posteriors of u and of p."""
+    placement, effect, precision = integral.placement, integral.effect, integral.precision
+    of_u = _Given(integral.distribution, integral.centred, integral.width, precision)
+    if placement.inefficiency(placement.centre) is not None:
+        return of_u, _Determined(placement)
+    rows = effect.as_composed(placement.values, placement.centre)
+    return of_u, _Given(effect.composed, rows, placement.width, precision)
+
+
+def draw_firms(integral: FirmIntegral, generator: np.random.Generator, count: int) -> Array:
+    """Joint draws of each row's p + u, as (count, rows)."""
+    (of_u, of_p), found = _given(integral), np.empty((count, integral.firms.count))
+
+    def drawn(known: Array) -> Array:
+        scores = generator.standard_normal(known.shape[1:])
+        return interpolated(np.moveaxis(known, 0, -1), _SCORES, scores)
+
+    for batch in integral.batches():
+        at, which = batch.values, batch.which
+        levels = generator.uniform(1e-4, 1 - 1e-4, (len(which), count))
+        d = integral.placement.locate(which, quantiles(batch, levels))[0]
+        u = drawn(
+            of_u(at.positions, integral.r[at.positions, None] - d[at.firms.unit_of_row], True)
+        )
+        found[:, at.positions] = (u + drawn(of_p(which, d, True))[at.firms.unit_of_row]).T
+    return found
 
 
 def summarise_firms(
@@ -102,17 +154,7 @@ def summarise_firms(
     whole, transient = (blank_summary(firms.count, levels) for _ in range(2))
     persistent, median = blank_summary(firms.units, levels), np.empty(firms.units)
     effects = np.empty((firms.units, 1 + len(levels)))
-    u_given = _Given(integral.distribution, integral.centred, integral.width)
-    p_given = None
-    if placement.inefficiency(placement.centre) is None:
-        rows = effect.as_composed(placement.values, placement.centre)
-        p_given = _Given(effect.composed, rows, placement.width)
-
-    def of_p(which: Array, d: Array, points: bool) -> Array:
-        if p_given is not None:
-            return p_given(which, d, points)
-        p = np.asarray(placement.inefficiency(d))
-        return np.array([p] * len(_SCORES) if points else [p, np.exp(-p), p])
+    of_u, of_p = _given(integral)
 
     def add_quantiles(batch: Batch[AtNodes]) -> None:
         at, which = batch.values, batch.which
@@ -122,7 +164,7 @@ def summarise_firms(
         p = np.moveaxis(of_p(which, d, True), 0, -1).reshape(len(d), -1) @ with_p
         persistent[which, QUANTILES] = _quantiles(p, levels)
         effects[which, 1:] = _quantiles(d @ from_d + effect.sign * p, levels)
-        known = u_given(at.positions, integral.r[at.positions, None] - at.firms.repeat(d), True)
+        known = of_u(at.positions, integral.r[at.positions, None] - at.firms.repeat(d), True)
         known = np.moveaxis(known, 0, -1).reshape(len(at.positions), -1).astype(np.float32)
         firm_of_row, p = at.firms.unit_of_row, p.astype(np.float32)
         for start in range(0, len(known), _ROWS_AT_ONCE):
@@ -134,7 +176,7 @@ def summarise_firms(
 
     for batch in integral.batches():
         at, shares = batch.values, batch.values.firms.repeat(batch.shares)
-        u, p = u_given(at.positions, at.e, False), of_p(batch.which, at.d, False)
+        u, p = of_u(at.positions, at.e, False), of_p(batch.which, at.d, False)
         both = u + p[:, at.firms.unit_of_row]
         both[TE] = u[TE] * at.firms.repeat(p[TE])
         persistent[batch.which, :MODE] = _averaged(batch.shares, p)
@@ -145,8 +187,8 @@ def summarise_firms(
             add_quantiles(batch)
     effects[:, 0] += effect.sign * persistent[:, MEAN]
     if mode and len(levels):
-        transient[:, MODE] = u_given.mode(integral.r - firms.repeat(median))
-        persistent[:, MODE] = p_given.mode(median) if p_given else placement.inefficiency(median)
+        transient[:, MODE] = of_u.mode(integral.r - firms.repeat(median))
+        persistent[:, MODE] = of_p.mode(median)
     persistent = persistent[firms.unit_of_row]
     whole[:, MODE] = transient[:, MODE] + persistent[:, MODE]
     return FirmPosterior(whole, transient, persistent, effects)

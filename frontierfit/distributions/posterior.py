@@ -10,9 +10,9 @@ from scipy import special
 from frontierfit.distributions.convolution import Integrand, batches, through_table
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.errors import FrontierError
-from frontierfit.families.closed_form import Rows
+from frontierfit.families.closed_form import ClosedForm, Rows
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import EXACT, SHARP, Batch, Precision
+from frontierfit.numerics.quadrature import CHUNK, EXACT, SHARP, Batch, Precision
 from frontierfit.numerics.quantiles import quantiles
 from frontierfit.numerics.roots import golden_peak
 from frontierfit.parameters import Array
@@ -40,7 +40,7 @@ def summarise(
     `reciprocal` asks for the third, and `mode` for that and the fourth.
     """
     levels, form = np.asarray(levels, dtype=float), distribution.closed_form(rows.first_rows)
-    if form and (known := form.posterior(rows, distribution.sign, levels)) is not None:
+    if form and (known := _by_formula(form, rows, distribution.sign, levels)) is not None:
         return known
     precision = precision or (EXACT if rows.differ_only_in_e else SHARP)
     columns = [MEAN, TE, LOG_RECIPROCAL, MODE][: 4 if mode else 2 + reciprocal]
@@ -72,6 +72,19 @@ def summarise(
     found = through_table(integrated, rows, precision, checked=len(columns), slack=30)
     result[:, columns] = found * np.where(np.equal(columns, TE), 1, unit)
     return result
+
+
+def _by_formula(form: ClosedForm, rows: Rows, sign: int, levels: Array) -> Array | None:
+    """In parts, so that the arrays stay in the processor's cache."""
+    if rows.first_rows is not None or rows.count < 2 * CHUNK:
+        return form.posterior(rows, sign, levels)
+    found = np.empty((QUANTILES.start + len(levels), rows.count)).T
+    for part in (slice(start, start + CHUNK) for start in range(0, rows.count, CHUNK)):
+        values = {name: each[part] if np.ndim(each) else each for name, each in rows.values.items()}
+        if (known := form.posterior(Rows(values), sign, levels)) is None:
+            return None
+        found[part] = known
+    return found
 
 
 def _mode(distribution: ErrorDistribution, rows: Rows, batch: Batch[Integrand]) -> Array:
@@ -124,7 +137,6 @@ def score_frame(summary: Array, index: pd.Index | None = None, logs: float = 1.0
 
     columns = {"te": score(summary[:, TE]), "te_lower": score(np.exp(-high))}
     columns |= {"te_upper": score(np.exp(-low)), "u": u / logs, "u_mode": mode / logs}
-    reciprocal = np.exp(np.maximum(summary[:, LOG_RECIPROCAL], 0))
-    return pd.DataFrame(
-        columns | {"te_jlms": score(np.exp(-u)), "te_reciprocal": reciprocal}, index
-    )
+    columns["te_jlms"] = score(np.exp(-u))
+    columns["te_reciprocal"] = np.exp(np.maximum(summary[:, LOG_RECIPROCAL], 0))
+    return pd.DataFrame(columns, index, copy=False)

@@ -11,6 +11,7 @@ from frontierfit.models.plan import SearchPlan, Subsample
 from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.quadrature import ROUGH, Precision
 from frontierfit.parameters import Array
+from frontierfit.progress import tick
 
 
 class Climber:
@@ -36,6 +37,7 @@ class Climber:
 
         Where the model has no Hessian, `curvature` asks for the scores' outer product instead.
         """
+        tick()
         coefficients, jacobian = self.plan.space.linearise(x)
         if not np.isfinite(jacobian.sum()):
             return Derivatives(-np.inf, np.zeros(len(x)))

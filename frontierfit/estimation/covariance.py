@@ -80,6 +80,20 @@ def influence(best: Maximum) -> Array:
     return to_params @ jacobian.T @ root @ whitened_scores(best)
 
 
+def inflation(best: Maximum) -> Array:
+    """The map that stretches the coordinates' errors from the Hessian's size to the sandwich's.
+
+    It shrinks none: with few clusters, a sandwich is too small in some directions by chance.
+    """
+    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    scores = best.plan.model.sample.variance_root(whitened_scores(best), robust=True)
+    values, vectors = np.linalg.eigh(scores @ scores.T)
+    growth = vectors * (np.sqrt(np.maximum(values, 1)) - 1) @ vectors.T
+    stretch = np.eye(len(best.x))
+    stretch[np.ix_(best.free, best.free)] += root @ growth @ np.linalg.pinv(root)
+    return stretch
+
+
 def _inverse_root(information: Array) -> tuple[Array, Array]:
     """A root of the inverse where the likelihood is curved, and the directions where it is flat."""
     values, vectors = np.linalg.eigh(information)

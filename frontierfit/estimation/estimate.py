@@ -1,17 +1,22 @@
 """An estimate: a model's maxima, the covariance at the first, and its status."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from frontierfit.errors import FrontierError
-from frontierfit.estimation.covariance import Covariance, covariance
+from frontierfit.errors import FrontierError, FrontierWarning
+from frontierfit.estimation.covariance import Covariance, covariance, inflation
+from frontierfit.estimation.sampling import Draws, sample
 from frontierfit.estimation.search import search
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Model
 from frontierfit.parameters import Array
+
+#: The effective sample size that places a score's quantiles to about a tenth of its deviation.
+_ENOUGH_FOR_SCORES = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +93,35 @@ class Estimate:
         known = np.isfinite(ratios)
         ratios[~known] = np.median(ratios[known]) if known.any() else 1.0
         return dict(zip(names, ratios.tolist(), strict=True))
+
+    @cached_property
+    def coordinates_root(self) -> Array | None:
+        """A root of the covariance in the search's coordinates, at an interior maximum."""
+        values, vectors = np.linalg.eigh(self.best.curvature)
+        if self.status != "interior" or values.min(initial=1) <= 0:
+            return None
+        root = vectors / np.sqrt(values)
+        return inflation(self.best) @ root if self.has_design_effect else root
+
+    def posterior(self, count: int, wanted: float, seed: int | None) -> Draws:
+        """`count` draws, with an effective size of `wanted`."""
+        if lacks := self.model.improper:
+            raise FrontierError(lacks("posterior"))
+        draws = sample(self, count, wanted, np.random.default_rng(seed))
+        if not draws.converged:
+            warnings.warn(
+                "The posterior's sampler has not converged (effective sample size "
+                f"{draws.effective_size:.0f}), so its intervals are rough. posterior(draws=4000) "
+                "runs longer. Or simplify the model.",
+                FrontierWarning,
+                stacklevel=2,
+            )
+        return draws
+
+    @cached_property
+    def draws(self) -> Draws:
+        """Those behind the default intervals of scores and ranks."""
+        return self.posterior(1000, _ENOUGH_FOR_SCORES, 0)
 
 
 def starting_point(model: Model, start: Mapping[str, float]) -> Array:

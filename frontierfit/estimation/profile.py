@@ -5,19 +5,22 @@ quantile. Climbs from one value to the next find that end, and a whole search th
 """
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from frontierfit.errors import ConvergenceError
 from frontierfit.estimation.climber import Climber
-from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.plan import SearchPlan
 from frontierfit.models.predictors import Role
 from frontierfit.numerics.quadrature import FINE, ROUGH, Precision
 from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.estimation.estimate import Estimate
 
 #: An end is found when its root is this near to the quantile: 0.02 points of likelihood at 95%.
 _NEAR = 0.01
@@ -26,7 +29,7 @@ _MOST_STEPS = 60
 _FIRST_STEP = 0.7
 
 
-def following_precision(estimate: Estimate) -> tuple[Precision, float]:
+def following_precision(estimate: "Estimate") -> tuple[Precision, float]:
     """The cheapest precision that is good enough near the estimate, and its likelihood there."""
     rough = estimate.model.llf(estimate.best.coefficients, ROUGH)
     is_good = abs(rough - estimate.llf) < 0.05 and not estimate.best.plan.subsample()
@@ -44,7 +47,7 @@ class _Point:
 
 
 class Profile:
-    def __init__(self, estimate: Estimate, name: str) -> None:
+    def __init__(self, estimate: "Estimate", name: str) -> None:
         self.estimate, self.name, table = estimate, name, estimate.model.parameters
         self.entry, self.column = table.by_name[name], table.names.index(name)
         self.axis, self.ends = estimate.best.plan.space.axis(name)

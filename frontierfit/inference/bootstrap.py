@@ -15,8 +15,8 @@ from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
 from frontierfit.models.model import Query
-from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
+from frontierfit.progress import watched
 
 METHODS = ("parametric", "rows", "firms", "clusters")
 #: Intervals for efficiency mix the posteriors of this many replications at most.
@@ -64,14 +64,14 @@ class Bootstrap:
             ["lower", "upper"], axis=1
         )
 
-    @quiet
+    @watched
     def efficiency(self, data: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The fit's scores, with intervals that carry the spread of the replications."""
         fits = self.draws.dropna().to_numpy()[:_MIXED]
         model, query = self.estimate.model, Query(interval_levels(level), mode=True)
         model = model if data is None else model.for_new_data(data)
-        weights = np.full(len(fits), 1 / len(fits))
-        return scores.efficiency(model, self.estimate.params, query, (list(fits), weights))
+        table = scores.efficiency(model, self.estimate.params, query, fits)
+        return table.drop(columns="te_posterior")
 
     def __repr__(self) -> str:
         columns = {"estimate": self.estimate.params, "std_error": self.std_errors}

@@ -15,7 +15,7 @@ from frontierfit.inference import parallel
 from frontierfit.inference.fitted import Fitted, require_same_rows
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.models.model import Feature, Model, NotNested, Restriction
-from frontierfit.numerics.special import quiet
+from frontierfit.progress import watched
 
 _METHODS = ("auto", "asymptotic", "bootstrap")
 
@@ -43,7 +43,7 @@ def restriction(small: Estimate, large: Estimate) -> Restriction:
     return found
 
 
-@quiet
+@watched
 def lrtest(
     small: Fitted,
     large: Fitted | None = None,

@@ -1,12 +1,12 @@
 """Long work, through joblib and under a progress bar."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from frontierfit.errors import check_count
+from frontierfit.progress import bar, watching
 
 T = TypeVar("T")
 #: Each worker gets this many batches, so that the bar moves and the load evens out.
@@ -15,21 +15,19 @@ _BATCHES = 25
 
 def run(task: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None, label: str) -> list[T]:
     """`task` on each item, in order. The bar shows only in a terminal or a notebook."""
-    import joblib  # slow to import, as is tqdm
-    from tqdm.auto import tqdm
+    import joblib  # slow to import
 
     count = min(len(items), _BATCHES * max(joblib.effective_n_jobs(n_jobs), 1))
     batches = [
         [items[place] for place in part] for part in np.array_split(np.arange(len(items)), count)
     ]
     done: list[T] = []
-    quiet = sys.stderr is None or not (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    with tqdm(total=len(items), desc=label, disable=quiet, leave=False) as bar:
+    with watching(None), bar(label, total=len(items)) as shown:
         streams = joblib.parallel.get_active_backend()[0].supports_return_generator
         parallel = joblib.Parallel(n_jobs=n_jobs, return_as="generator" if streams else "list")
         for results in parallel(joblib.delayed(_each)(task, batch) for batch in batches):
             done += results
-            bar.update(len(results))
+            shown.update(len(results))
     return done
 
 

@@ -13,13 +13,16 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from frontierfit.distributions.posterior import QUANTILES
 from frontierfit.errors import FrontierError
 from frontierfit.models.plan import SearchPlan
-from frontierfit.models.predictors import ParameterTable
+from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.models.space import SearchSpace
-from frontierfit.numerics.quadrature import EXACT, Precision
+from frontierfit.numerics.quadrature import EXACT, ROUGH, Precision
+from frontierfit.numerics.quantiles import SCORES, interpolated
 from frontierfit.parameters import Array
 
 #: What `restrict` can take out of a model. Without its "integral" a model has the nearest families
@@ -37,6 +40,8 @@ Feature: TypeAlias = Literal[
 ]
 #: Balances a central difference's truncation against its rounding.
 _STEP = 1e-5
+#: With more terms than this, as with many dummies, sampling the posterior takes minutes.
+_MOST_SAMPLED = 100
 
 
 def differenced(function: Callable[[Array], Array], point: Array) -> Array:
@@ -90,6 +95,8 @@ class Description:
     phrase: str = ""
     facts: Mapping[str, str] = field(default_factory=dict)
     cost: bool = False
+    #: How a panel's u behaves over time.
+    panel: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,8 @@ class Component:
     params: Array
     prior: Array
     posterior: Array
+    #: From any parameters of the model to the frontier's.
+    own: Callable[[Array], Array] = np.asarray
 
 
 class Model:
@@ -167,6 +176,10 @@ class Model:
         """The log-likelihood."""
         logs, weights = self.loglikeobs(coefficients, precision), self.sample.weights
         return float(logs.sum() if weights is None else weights @ logs)
+
+    def llfs(self, points: Array, precision: Precision) -> Array:
+        """The log-likelihood at each row of coefficients, for a sampler."""
+        return np.array([self.llf(each, precision) for each in points])
 
     @property
     def chunks(self) -> Sequence["Model"]:
@@ -276,6 +289,14 @@ class Model:
         """`posterior` under "", and the same for any parts of the inefficiency by name."""
         return {"": self.posterior(params, query)}
 
+    def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
+        """Joint draws of every row's u given the data, as (count, rows)."""
+        return self._u_at(params, generator.standard_normal((count, self.sample.groups.count)))
+
+    def _u_at(self, params: Array, scores: Array) -> Array:
+        query = Query(special.ndtr(SCORES), precision=ROUGH)
+        return interpolated(self.posterior(params, query)[:, QUANTILES], SCORES, scores)
+
     def frontiers(self, params: Array) -> list[Component]:
         """The frontiers over which elasticities, marginal effects and moments are averaged."""
         raise FrontierError("This model has no frontier.")
@@ -283,6 +304,17 @@ class Model:
     def derived(self, params: Array) -> dict[str, float]:
         """Functions of the parameters that reports show."""
         return {}
+
+    @property
+    def has_few_units(self) -> bool:
+        """Whether an equation's terms are so many that the estimate's bias spoils intervals.
+
+        A scale is biased by about terms / sqrt(2 rows) standard errors. For a firm's lasting parts
+        the firms count, but only some of the terms.
+        """
+        table, groups = self.parameters, self.sample.groups
+        terms = max((len(table[key].names) for key in table.having(Role.REGRESSION)), default=0)
+        return terms <= _MOST_SAMPLED and terms**2 > min(groups.count / 5, groups.units * 0.7)
 
     def profiled(self) -> list[str]:
         """The parameters whose Wald intervals cover too rarely."""

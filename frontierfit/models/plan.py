@@ -1,16 +1,16 @@
 """What a model tells the search. The defaults serve any table of constant parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
 from frontierfit.models.predictors import Role
 from frontierfit.models.space import SearchSpace
-from frontierfit.parameters import Array, Link
+from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
     from frontierfit.models.model import Model
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _LOOSE = 0.5
 #: How far a shape's coordinate can be from its ordinary value, and keep a clear slope.
 _PLATEAU = 4.5
+#: The prior's standard deviation for the change in an index over one of a determinant.
+_SLOPE = 1.5
 
 
 class Searcher(Protocol):
@@ -52,16 +54,8 @@ class Subsample:
     error: float
 
 
-@dataclass(frozen=True)
-class Ridge:
-    """An entry along which scores can change much while the likelihood hardly does."""
-
-    key: str
-    #: Of its coordinate: the standard error above which that matters.
-    loose: float
-    #: The ridge is followed in even steps of `link.value(coordinate)`, no longer than `step`.
-    link: Link
-    step: float
+def normal_prior(x: Array, centre: float, spread: float) -> Array:
+    return -0.5 * ((x - centre) / spread) ** 2
 
 
 class SearchPlan:
@@ -176,9 +170,6 @@ class SearchPlan:
         """If the likelihood has kinks: the coordinates in which no integral smooths them."""
         return None
 
-    def ridges(self) -> list[Ridge]:
-        return []
-
     def explain(self, found: Maximum) -> Iterator[str]:
         """A sentence on each bound that `found` is on, other than the degenerate ones."""
         at_fault = {each.key for each in found.degenerate}
@@ -200,3 +191,48 @@ class SearchPlan:
     def advice(self, found: Maximum, flat: Sequence[str]) -> Iterator[str]:
         """What to try, if `found` is on a bound or the likelihood is flat in these parameters."""
         return iter(())
+
+    # The posterior.
+
+    def log_priors(self, x: Array) -> Array:
+        """For rows of coordinates, the log density of each. They are independent."""
+        logs = np.zeros(x.shape)
+        for columns, prior in self._priors:
+            logs[..., columns] = prior(x[..., columns])
+        return logs
+
+    @cached_property
+    def _priors(self) -> list[tuple[Array | int, Callable[[Array], Array]]]:
+        space = self.space
+        varying = [each.key for each in space.table.entries if each.role is not Role.REGRESSION]
+        found: list[Any] = [
+            (space.at_slopes(*varying), partial(normal_prior, centre=0, spread=_SLOPE))
+        ]
+        for key, column in space.intercepts.items():
+            parameter = space.table[key].parameter
+            own = (
+                partial(self._in_values, key, parameter.prior)
+                if parameter and parameter.prior
+                else None
+            )
+            found.append((column, own or self.prior(key)))
+        return found
+
+    def prior(self, key: str) -> Callable[[Array], Array]:
+        """The log density of an entry's intercept. By default its value has a flat one."""
+        return partial(self._in_values, key, np.zeros_like)
+
+    def _in_values(self, key: str, prior: Callable[[Array], Array], x: Array) -> Array:
+        entry = self.space.table[key]
+        if entry.role is Role.LOCATION:  # its coordinate is of the ratio to its scale
+            return prior(np.sinh(x)) + np.log(np.cosh(x))
+        index = x + entry.mean_offset
+        return prior(entry.unit * entry.link.value(index)) + np.log(np.abs(entry.link.slope(index)))
+
+    def may_be_degenerate(self, x: Array) -> bool:
+        """False spares a point inside the box its diagnosis."""
+        return True
+
+    def blur(self, found: Maximum, errors: Array) -> float:
+        """About how far these errors in the coordinates move a score, over its own deviation."""
+        return np.inf

@@ -25,6 +25,8 @@ class Sample:
     clusters: Array | None = None
     #: The number of the user's rows that `subset=` leaves out.
     outside: int = 0
+    #: In a panel, each firm's name.
+    labels: pd.Index | None = None
 
     @classmethod
     def of(cls, rows: int) -> "Sample":
@@ -61,7 +63,7 @@ class Sample:
         positions = self.positions[rows]
         groups = Groups(len(positions), first_rows)
         return rows, replace(
-            self, groups=groups, positions=positions, weights=weights, clusters=None
+            self, groups=groups, positions=positions, weights=weights, clusters=None, labels=None
         )
 
     def clusters_under(self, robust: bool) -> Array | None:

@@ -75,16 +75,24 @@ class SearchSpace:
         """
         return points
 
+    def unbend(self, points: Array, direction: int) -> Array:
+        """Rows of coordinates as those in which the posterior is sampled (1), or back (-1).
+
+        The map must keep volumes. A model overrides it if two coordinates trade off along a curve.
+        """
+        return points
+
     def freedom(self, key: str) -> tuple[Array, Array]:
         """The directions in which an entry's coefficients may move, and from which point."""
         return self._directions[key], self._base[self.table.slices[key]]
 
-    def _coefficients(self, points: Array) -> Array:
+    def all_coefficients(self, points: Array) -> Array:
+        """For rows of coordinates."""
         whole = points if self._linear is None else points @ self._linear.T + self._base
         return self.straighten(whole, 1)
 
     def coefficients(self, x: Array) -> Array:
-        return self._coefficients(x[None])[0]
+        return self.all_coefficients(x[None])[0]
 
     def locate(self, coefficients: Array) -> Array:
         """The coordinates of these coefficients, or of the nearest that `fixed` allows."""
@@ -101,7 +109,7 @@ class SearchSpace:
 
     def linearise(self, x: Array) -> tuple[Array, Array]:
         """The coefficients, and their derivatives as (coordinates, coefficients)."""
-        values = self._coefficients(x + self._stencil)
+        values = self.all_coefficients(x + self._stencil)
         return values[0], (values[1 : len(x) + 1] - values[len(x) + 1 :]) / (2 * _STEP)
 
     def with_values(self, x: Array, targets: Mapping[str, float]) -> Array:

@@ -39,10 +39,11 @@ class Table:
         tolerance: float,
         checked: int = 1,
         leeway: Callable[[Array], Array] = for_large_values,
+        values: Array | None = None,
     ) -> None:
         self.function, self.low, self.cells = function, low, cells
-        self.width = max(high - low, 1e-6) / (cells - 1e-6)
-        self.values = function(low + self.width * np.arange(-3.0, cells + 4))
+        self.width, points = self.knots(low, high, cells)
+        self.values = function(points) if values is None else values
         error = np.zeros(cells + 1)
         for column in self.values.T[:checked]:
             size = leeway(column[3:-3])
@@ -50,6 +51,12 @@ class Table:
         trusted = np.maximum(error[:-1], error[1:]) * _ERROR_FACTOR <= tolerance
         self.trusted = bool(trusted.all())
         self._doubtful = np.concatenate([~trusted, [True]])
+
+    @staticmethod
+    def knots(low: float, high: float, cells: int) -> tuple[float, Array]:
+        """The cells' width, and the points at which `values` are needed."""
+        width = max(high - low, 1e-6) / (cells - 1e-6)
+        return width, low + width * np.arange(-3.0, cells + 4)
 
     def doubtful(self, points: Array) -> Array:
         """Which points the table cannot serve."""

@@ -5,9 +5,12 @@ from scipy import special
 
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import Batch, V
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
-_BISECTIONS = 14
+#: The steps towards a mixture's quantile: bisections, and then false positions.
+_STEPS = (True,) * 9 + (False,) * 2
+#: Normal scores at which a few quantiles describe a whole distribution. Two are ±1.96.
+SCORES = np.linspace(-3.08, 3.08, 12)
 
 
 def quantiles(batch: Batch[V], levels: Array) -> Probability:
@@ -44,31 +47,50 @@ def quantiles(batch: Batch[V], levels: Array) -> Probability:
         part = np.fmin(np.fmax(part - miss / (left + part * (2 * square + 3 * part * cube)), 0), 1)
     piece, place = np.divmod(cell, points)
     a, _ = grid.locate(grid.low + grid.spacing * ((place + part) / finer)[:, None, :])
-    return a[rows, piece, np.arange(len(levels))]
+    return a[rows, piece, np.arange(levels.shape[-1])]
 
 
-def mixture_quantiles(known: Array, scores: Array, weights: Array, levels: Array) -> Array:
+def interpolated(known: Array, scores: Array, at: Array) -> Array:
+    """Quantiles at the normal scores `at`, from those `known` along a last axis at `scores`.
+
+    The other axes broadcast. The result is never negative.
+    """
+    cell = np.clip(np.searchsorted(scores, at) - 1, 0, len(scores) - 2)
+    known = np.broadcast_to(known, (*at.shape, len(scores)))
+    left, right = (
+        np.take_along_axis(known, each[..., None], -1)[..., 0] for each in (cell, cell + 1)
+    )
+    return np.maximum(left + (right - left) * (at - scores[cell]) / np.diff(scores)[cell], 0)
+
+
+def mixture_quantiles(known: Array, scores: Array, weights: Numbers, levels: Array) -> Array:
     """Each row's quantiles, (rows, levels), of a mixture with `weights`, (parts, rows or 1).
 
     `known`, (parts, rows, scores), holds each part's quantiles at evenly spaced normal `scores`.
     """
-    last, flat = len(scores) - 2, known.ravel()
-    first_cells = len(scores) * np.arange(known[..., 0].size).reshape(known.shape[:2])
+    by_score = np.ascontiguousarray(np.moveaxis(known, -1, 0))
+    flat, size, step = by_score.ravel(), by_score[0].size, scores[1] - scores[0]
+    firsts = np.arange(size).reshape(known.shape[:2])
 
     def cdf(x: Array) -> Array:
-        cell = np.count_nonzero(known[..., 1:-1] < x[:, None], axis=2)
-        left, right = flat[first_cells + cell], flat[first_cells + cell + 1]
-        place = cell + (x - left) / np.maximum(right - left, 1e-300)
-        return np.sum(weights * special.ndtr(scores[0] + np.ptp(scores) / (last + 1) * place), 0)
+        x = x.astype(known.dtype)
+        cell = (by_score[1:-1] < x).sum(axis=0, dtype=np.int8)
+        places = firsts + size * cell.astype(np.intp)
+        left, right = flat.take(places), flat.take(places + size)
+        place = cell + (x - left) / np.maximum(right - left, 1e-30)
+        return np.sum(weights * special.ndtr(scores[0] + step * place), 0)
 
     found = []
     for level in levels:
         # The mixture's quantile lies between those of its parts.
-        cell = int(np.clip(np.searchsorted(scores, special.ndtri(level)) - 1, 0, last))
-        low, high = known[..., cell].min(axis=0), known[..., cell + 1].max(axis=0)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            below = cdf(middle) < level
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        found.append((low + high) / 2)
+        cell = int(np.clip(np.searchsorted(scores, special.ndtri(level)) - 1, 0, len(scores) - 2))
+        ends = np.array([by_score[cell].min(axis=0), by_score[cell + 1].max(axis=0)], dtype=float)
+        misses, rows = np.array([[-level], [1 - level]]) + 0 * ends, np.arange(ends.shape[1])
+        for halves in _STEPS:
+            x = ends[0] + (ends[1] - ends[0]) * (
+                0.5 if halves else misses[0] / (misses[0] - misses[1])
+            )
+            miss = cdf(x) - level
+            ends[1 * (miss > 0), rows], misses[1 * (miss > 0), rows] = x, miss
+        found.append(ends[0] + (ends[1] - ends[0]) * misses[0] / (misses[0] - misses[1]))
     return np.transpose(found)

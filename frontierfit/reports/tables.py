@@ -5,21 +5,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from frontierfit.analysis.notes import on_status
-from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.errors import FrontierError, choice, require
-from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference.fitted import Several, labelled
-from frontierfit.numerics.special import quiet
-from frontierfit.reports.coefficients import marked_coefficients, sections
+from frontierfit.progress import watched
+from frontierfit.reports.cells import Cell, Layout, cells, notes
+from frontierfit.reports.sheets import as_csv, write_sheet
 
-#: Each format's name in maketables, which is also its suffix.
-_TYPES = {"latex": "tex", "docx": "docx", "html": "html"}
-_ALIASES = {"tex": "latex", "word": "docx", "htm": "html"}
-_STARS = (0.1, 0.05, 0.01)
+_FORMATS = ("latex", "docx", "html", "markdown", "csv", "xlsx")
+_ALIASES = {"tex": "latex", "word": "docx", "htm": "html", "md": "markdown", "excel": "xlsx"}
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     | {sign: "{" + sign + "}" for sign in "[]"}
@@ -35,7 +30,7 @@ _LATEX = str.maketrans(
 )
 
 
-@quiet
+@watched
 def table(
     results: Several,
     format: str | None = None,
@@ -43,23 +38,31 @@ def table(
     *,
     digits: int = 3,
     stars: bool = True,
+    ols: bool = False,
+    elasticities: bool = False,
+    marginal_effects: bool = False,
     labels: Mapping[str, str] | None = None,
     caption: str | None = None,
     label: str | None = None,
 ) -> Any:
-    r"""A table of estimates with one column for each fit, or class. It needs the extra `tables`.
+    r"""A table of estimates with one column for each fit, or class.
 
     Parameters
     ----------
     results
         One result, a list, or a dict by the columns' headings.
     format
-        "latex" or "html", which return text, or "docx", which returns a Word document. By default
-        it follows the suffix of `path`, and without a path it is "latex".
+        "latex", "html", "markdown" or "csv", which return text; "docx", which returns a Word
+        document; or "xlsx", which returns a frame. By default it follows the suffix of `path`, and
+        without a path it is "latex". LaTeX, HTML and Word need the extra `tables`.
     path
         A file to write as well.
     digits, stars
         The decimal places, and whether to star the estimates that have a p-value.
+    ols
+        Whether to lead with least squares on the first fit's frontier.
+    elasticities, marginal_effects
+        Whether to add their averages over the rows.
     labels
         Names to show in place of the parameters' own. Like all text, they are never read as markup.
     caption, label
@@ -74,29 +77,27 @@ def table(
     """
     if format is None:
         format = "latex" if path is None else Path(path).suffix.lower().removeprefix(".")
-    format = choice("format", _ALIASES.get(format, format), list(_TYPES))
+    format = choice("format", _ALIASES.get(format, format), _FORMATS)
     if not isinstance(digits, int) or digits < 0:
         raise FrontierError(f"digits must be a whole number of decimal places, not {digits!r}.")
     named, labels = labelled(results), labels or {}
-    # maketables escapes HTML and Word, but not LaTeX.
-    text: Callable[[object], str] = _latex_text if format == "latex" else str
-    cells = _cells(named, digits, stars)
+    grid = cells(named, Layout(digits, stars, ols, elasticities, marginal_effects))
     for name in labels:
-        choice("row", name, cells.index.get_level_values(1))
-    cells = cells.rename(index=lambda name: text(labels.get(name, name)), level=1)
-    cells.columns = cells.columns.map(text)
-
-    # Its ETable would rewrite names such as `a:b`, so it is given the cells as they are.
-    made = (
-        require("maketables", "tables")
-        .MTable(
-            cells.map(_latex_figures) if format == "latex" else cells,
-            notes=text(_notes(named, stars)),
-            caption=None if caption is None else text(caption),
-            tab_label=label,
-            rgroup_display=False,
-        )
-        .make(_TYPES[format])
+        choice("row", name, grid.index.get_level_values(1))
+    grid, said = grid.rename(index=dict(labels), level=1), notes(named, stars)
+    if path is not None and (format == "xlsx") != (Path(path).suffix.lower() == ".xlsx"):
+        raise FrontierError("An Excel table needs a path that ends in .xlsx, and no other may.")
+    if format in ("csv", "xlsx"):
+        if format == "csv":
+            said = said.removeprefix("Standard errors in parentheses.").strip()
+        sheet = _sheet(grid, format == "csv", list(filter(None, [caption, said])))
+        if path is not None:
+            write_sheet(sheet, Path(path), "table")
+        return as_csv(sheet) if format == "csv" else sheet
+    made: Any = (
+        _markdown(grid, caption, said)
+        if format == "markdown"
+        else _typeset(grid, format, caption, label, said)
     )
     if path is not None and format == "docx":
         made.save(str(path))
@@ -107,6 +108,24 @@ def table(
     return made
 
 
+def _typeset(
+    grid: pd.DataFrame, format: str, caption: str | None, label: str | None, said: str
+) -> Any:
+    # maketables escapes HTML and Word, but not LaTeX.
+    text: Callable[[object], str] = _latex_text if format == "latex" else str
+    grid = grid.rename(index=text, level=1).rename(columns=text)
+    body = grid.map(lambda cell: _joined(cell._replace(text=text(cell.text)), "\n"))
+    # Its ETable would rewrite names such as `a:b`, so it is given the cells as they are.
+    made = require("maketables", "tables").MTable(
+        body.map(_latex_figures) if format == "latex" else body,
+        notes=text(said),
+        caption=None if caption is None else text(caption),
+        tab_label=label,
+        rgroup_display=False,
+    )
+    return made.make("tex" if format == "latex" else format)
+
+
 def _latex_text(text: object) -> str:
     return re.sub("-(?=-)", "-{}", " ".join(str(text).split()).translate(_LATEX))
 
@@ -115,63 +134,34 @@ def _latex_figures(cell: str) -> str:
     return re.sub(r"\*+", r"$^{\g<0>}$", re.sub("^-", "$-$", cell))
 
 
-def _cells(named: dict[str, Estimate], digits: int, stars: bool) -> pd.DataFrame:
-    """The rows in sections, the figures of fit last. What a fit has once is in its first column."""
-    columns: dict[str, dict[tuple[str, str], str]] = {}
-    for heading, estimate in named.items():
-        table = estimate.model.parameters
-        own = {
-            group: columns.setdefault(f"{heading} {group}".strip(), {})
-            for group in table.groups or [""]
-        }
-        first = next(iter(own.values()))
-        rows = marked_coefficients(estimate).iterrows()
-        for section, (name, row) in zip(sections(estimate), rows, strict=True):
-            group, label = table.split(name)
-            own.get(group, first)[section, label] = _cell(row, digits, stars)
-        for name, value in estimate.model.figures(estimate.params).items():
-            group, label = table.split(name)
-            own.get(group, first)["fit", label] = f"{value:.{digits}f}"
-        first.update({("fit", name): each for name, each in _fit(estimate).items()})
-    keys = list(dict.fromkeys(key for column in columns.values() for key in column))
-    order = sorted(dict.fromkeys(section for section, _ in keys), key=lambda each: each == "fit")
-    keys.sort(key=lambda key: order.index(key[0]))
-    cells = {heading: [each.get(key, "") for key in keys] for heading, each in columns.items()}
-    return pd.DataFrame(cells, pd.MultiIndex.from_tuples(keys))
+def _joined(cell: Cell, between: str) -> str:
+    return cell.text + cell.stars + (f"{between}({cell.below})" if cell.below else "")
 
 
-def _cell(row: pd.Series, digits: int, stars: bool) -> str:
-    def number(value: float) -> str:
-        vanishes = digits > 0 and 0 < abs(value) < 0.5 * 10.0**-digits
-        return f"{value:.1e}" if vanishes else f"{value:.{digits}f}"
+def _markdown(grid: pd.DataFrame, caption: str | None, said: str) -> str:
+    def plain(text: object) -> str:
+        return re.sub(r"[\\`*_\[\]<>|$~^&#]", r"\\\g<0>", " ".join(str(text).split()))
 
-    if row["mark"]:
-        estimate = "0" if row["estimate"] == 0 else number(row["estimate"])
-        return f"{estimate}\n({row['mark']})"
-    count = sum(row["p_value"] < level for level in _STARS) if stars else 0
-    return f"{number(row['estimate'])}{'*' * count}\n({number(row['std_error'])})"
-
-
-def _fit(estimate: Estimate) -> dict[str, str]:
-    flag = " (a)" if estimate.model.improper else ""
-    efficiency = mean_efficiency(estimate.model, estimate.params)
-    return {
-        "N": f"{estimate.model.sample.groups.count:,}",
-        "Log-likelihood": f"{estimate.llf:.2f}{flag}",
-        "AIC": f"{estimate.aic:.2f}{flag}",
-        "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.3f}",
-        "Status": estimate.status,
-    }
+    rows = [
+        ["", *grid.columns],
+        *([n, *(_joined(c, " ") for c in row)] for (_, n), row in grid.iterrows()),
+    ]
+    head, *body = (f"| {' | '.join(map(plain, row))} |" for row in rows)
+    lines = [head, "|:---|" + "---:|" * grid.shape[1], *body, "", plain(said)]
+    return "\n".join([plain(caption), "", *lines] if caption else lines) + "\n"
 
 
-def _notes(named: dict[str, Estimate], stars: bool) -> str:
-    notes = "Standard errors in parentheses."
-    if stars:
-        notes += " " + ", ".join(f"{'*' * n} p < {level}" for n, level in enumerate(_STARS, 1))
-        notes += ". The errors' scales, shapes and copula parameters are not starred."
-    if any(each.model.improper for each in named.values()):
-        notes += " (a) This is not a true likelihood, and cannot be ranked against the others."
-    for heading, estimate in named.items():
-        if said := " ".join(on_status(estimate)):
-            notes += f" {heading}: {said}"
-    return notes
+def _sheet(grid: pd.DataFrame, apart: bool, closing: list[str]) -> pd.DataFrame:
+    """`apart` gives stars and standard errors their own columns: in CSV, "(0.1)" reads as -0.1."""
+    columns = [pd.Series(grid.index.get_level_values(1), name="")]
+    for heading, column in grid.items():
+        if apart:
+            names = heading, f"{heading} stars", f"{heading} SE"
+            columns += [
+                pd.Series(each, name=n)
+                for each, n in zip(zip(*column, strict=True), names, strict=True)
+            ]
+        else:
+            columns.append(pd.Series([_joined(each, "\n") for each in column], name=heading))
+    columns[0] = pd.Series([*columns[0], "", *closing], name="")
+    return pd.concat(columns, axis=1).fillna("")

@@ -36,8 +36,9 @@ def test_new_data_get_the_same_frontier_and_scores(fitted):
     assert_allclose(result.residuals, textbook.residuals(result.params, data), atol=1e-10)
     new = data[data["firm"] < 9].iloc[::-1] if "firm" in data else data.iloc[7::-1]
     assert_allclose(result.predict(new.filter(like="x")), result.fitted[new.index])
-    scores = result.efficiency()
-    pd.testing.assert_frame_equal(result.efficiency(new), scores.loc[new.index], atol=1e-3)
+    uncertainty = None if "firm" in data else False  # a system's posterior is slow
+    scores, again = (result.efficiency(each, uncertainty=uncertainty) for each in (None, new))
+    pd.testing.assert_frame_equal(again, scores.loc[new.index], atol=1e-3)
     assert scores.eval("0 < te_lower <= te <= te_upper <= 1").all()
     assert result.mean_efficiency == pytest.approx(scores["te"].mean(), abs=1e-6)
 

@@ -74,7 +74,8 @@ def once_and_thrice():
         (lambda fits: fits[0].skewness(std_errors=True), 1e-5),
         (lambda fits: fits[0].skewness_tests().loc["M3T"], 1e-5),
         (lambda fits: fits[0].skewness_tests().loc["D'Agostino", "statistic"], 0.05),
-        (lambda fits: fits[0].efficiency().head(200), 1e-3),
+        (lambda fits: fits[0].efficiency(uncertainty=False).head(200), 1e-3),
+        (lambda fits: fits[0].efficiency().head(200), 0.04),  # Monte Carlo error
         (lambda fits: fits[0].bootstrap(4).draws, 1e-5),
     ],
 )

@@ -75,13 +75,14 @@ def test_scores_and_intervals_are_those_of_weighted_draws(case):
     result, values = held(case, data)
     sign, draws = -1 if case == "a location" else 1, 2_000_000
     r = textbook.residuals(values, data)[:3]
-    a, p = values["sigma_a"] * generator.standard_normal(draws), np.zeros(draws)
+    z = 2 * generator.standard_normal(draws)  # wider than a's own law, to reach this firm's effect
+    a, p = values["sigma_a"] * z, np.zeros(draws)
     if "sigma_p" in values:
         p = generator.normal(values.get("mu_p", 0), values["sigma_p"], 3 * draws)
         p = p[p > 0][:draws]
     u, e = np.abs(generator.normal(0, 0.2, draws)), r[:, None] - a + sign * p
     others = textbook.normal_halfnormal(sign * e[1:], 0.2, 0.1).sum(axis=0)
-    weights = np.exp(others) * stats.norm.pdf(e[0] + sign * u, 0, 0.1)
+    weights = np.exp(others - 3 * z**2 / 8) * stats.norm.pdf(e[0] + sign * u, 0, 0.1)
     found = result.efficiency(uncertainty=False).iloc[0]
     parts = {"te": u + p} | ({"te_persistent": p, "te_transient": u} if p.any() else {})
     for name, each in parts.items():

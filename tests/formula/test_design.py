@@ -114,7 +114,7 @@ def test_lags_follow_the_firm_and_the_period_in_any_order(dated, farms, build):
         return known.reindex(zip(data.firm, data.t + shift, strict=True)).to_numpy()
 
     data = farms.sample(100, random_state=0)
-    data["when"] = pd.to_datetime(data.t + 2000, format="%Y") if dated else data.t
+    data["when"] = pd.to_datetime((data.t + 2000).astype(str), format="%Y") if dated else data.t
     for term, expected in {
         "lag(k)": at("k", -1),
         "lag(k, 2)": at("k", -2),

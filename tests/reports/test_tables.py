@@ -1,8 +1,11 @@
 import sys
 from html.parser import HTMLParser
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import frontierfit as ff
 from frontierfit.errors import FrontierError
 from frontierfit.reports.tables import table
 
@@ -81,3 +84,38 @@ def test_errors(classical, monkeypatch):
 def test_the_notes_on_a_status_stay_with_the_table(classical, boundary):
     notes = list(rows_of({"A": classical, "B": boundary}))[-1]
     assert f"B: {boundary.notes[0]}" in notes and "A:" not in notes
+
+
+def test_rows_that_describe_the_model_and_least_squares(panel):
+    data = ff.datasets.panel(30, 5)
+    options = {"panel": ("firm", "year"), "determinants": {"sigma_u": "~ distance"}}
+    fixed = ff.fit("log_y ~ log_x1 + log_x2", data, firm_effect="fixed", cluster="firm", **options)
+    rows = rows_of([panel, fixed], ols=True, elasticities=True, marginal_effects=True, digits=5)
+    x = np.column_stack([np.ones(150), data[["log_x1", "log_x2"]]])
+    b, squares = np.linalg.lstsq(x, data["log_y"])[:2]
+    error = np.sqrt(squares[0] / 147 * np.linalg.inv(x.T @ x)[1, 1])
+    assert rows["log_x1"][0] == f"{b[1]:.5f}***\n({error:.5f})"
+    assert rows["Panel model"] == ["", "decay", "transient"] and rows["Firm effect"][2] == "fixed"
+    assert rows["Firms"] == ["30"] * 3 and rows["Inefficiency"][1] == "halfnormal"
+    assert rows["Standard errors"][1:] == ["conventional", "30 clusters"]
+    assert rows["Returns to scale"][1].startswith(f"{panel.coef[1:].sum():.5f}")
+    assert rows["Effect on E[u]: distance"][1] == "" != rows["Effect on E[u]: distance"][2]
+    assert rows["Log-likelihood"][2].endswith("(b)")
+    within = np.linalg.lstsq(np.c_[x[:, 1:], pd.get_dummies(data["firm"])], data["log_y"])[0]
+    assert rows_of(fixed, ols=True)["log_x1"][0].startswith(f"{within[0]:.3f}")
+
+
+def test_markdown_csv_and_excel_keep_text_as_text(classical, tmp_path):
+    options = {"labels": {"log_x1": "=1+1 | *a*"}, "caption": "@cmd"}
+    lines = table(classical, "markdown", **options).splitlines()
+    assert lines[5].startswith(r"| =1+1 \| \*a\* | 0.") and lines[3] == "|:---|---:|"
+    table(classical, path=tmp_path / "t.csv", **options)
+    found = pd.read_csv(tmp_path / "t.csv", index_col=0)
+    expected = [classical.params["log_x1"], classical.std_errors["log_x1"]]
+    assert found.loc["'=1+1 | *a*", ["(1)", "(1) SE"]].astype(float).tolist() == pytest.approx(
+        expected, abs=5e-4
+    )
+    assert "'@cmd" in found.index
+    table(classical, path=tmp_path / "t.xlsx", **options)
+    cell = pytest.importorskip("openpyxl").load_workbook(tmp_path / "t.xlsx").active["A3"]
+    assert (cell.value, cell.data_type) == ("=1+1 | *a*", "s")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from frontierfit.distributions.firm_effect import FIXED, RANDOM
 from frontierfit.distributions.firm_integral import FirmIntegral
-from frontierfit.distributions.firm_posterior import FirmPosterior, summarise_firms
+from frontierfit.distributions.firm_posterior import FirmPosterior, draw_firms, summarise_firms
 from frontierfit.distributions.moments import marginal_moments
 from frontierfit.distributions.posterior import blank_summary
 from frontierfit.errors import DataError, FrontierError
@@ -22,7 +22,7 @@ from frontierfit.models.frontier.build import Choices, row_order, with_determina
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.model import Description, Feature, Model, Query, Restriction
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
-from frontierfit.numerics.quadrature import FINE
+from frontierfit.numerics.quadrature import FINE, ROUGH, Precision
 from frontierfit.parameters import Array
 
 
@@ -151,6 +151,16 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
         first_rows = np.flatnonzero(np.diff(firm[order], prepend=-1))
         return Rows(values, first_rows), np.argsort(order)[: groups.count]
 
+    def _in_natural_logs(self, rows: Rows, precision: Precision) -> FirmIntegral:
+        scaled = ["e", *self.parameters.having(Role.SCALE)]
+        rows = rows.changed({name: self.to_natural_logs * rows.values[name] for name in scaled})
+        return FirmIntegral(self.distribution, self.effect, rows, precision)
+
+    def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
+        return draw_firms(
+            self._in_natural_logs(self._rows_by_firm(params)[0], ROUGH), generator, count
+        )
+
     def _posterior(self, params: Array, query: Query) -> FirmPosterior:
         if query.method == "kernel":
             raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
@@ -158,9 +168,7 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
             blank = blank_summary(0, query.levels)
             return FirmPosterior(blank, blank, blank, blank)
         rows, places = self._rows_by_firm(params)
-        scaled = ["e", *self.parameters.having(Role.SCALE)]
-        rows = rows.changed({name: self.to_natural_logs * rows.values[name] for name in scaled})
-        integral = FirmIntegral(self.distribution, self.effect, rows, FINE)
+        integral = self._in_natural_logs(rows, query.precision or FINE)
         *by_row, effect = summarise_firms(integral, query.levels, query.mode, bool(query.precision))
         whole, transient, persistent = (each[places] for each in by_row)
         return FirmPosterior(whole, transient, persistent, effect / self.to_natural_logs)
@@ -175,12 +183,9 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
 
     def firm_effects(self, params: Array, levels: Array) -> pd.DataFrame:
         """The mean of each firm's a given the data, and its quantiles."""
-        assert self.design.panel is not None
         if self.effect.kind is None:
             raise FrontierError("firm_effects() needs firm_effect='random' or 'fixed'.")
-        labels = self.sample.groups.first(self._keys().get_level_values(0))
-        index = pd.Index(list(labels), name=self.design.panel.names[0])
-        return pd.DataFrame(self._posterior(params, Query(levels)).effect, index)
+        return pd.DataFrame(self._posterior(params, Query(levels)).effect, self.sample.labels)
 
     def predict(self, params: Array, data: Any = None) -> pd.Series:
         """With each firm's effect. A firm of which nothing is known has the average one."""

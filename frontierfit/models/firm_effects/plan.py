@@ -12,9 +12,9 @@ from frontierfit.models.frontier.probes import SHARP_SCALE
 from frontierfit.models.frontier.space import FrontierSpace
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.model import Feature
-from frontierfit.models.plan import Ridge, Searcher
+from frontierfit.models.plan import Searcher
 from frontierfit.models.predictors import LinearPredictor
-from frontierfit.parameters import Array, Link
+from frontierfit.parameters import Array
 
 #: The shares of the lasting variance with which p starts.
 _SHARES = (0.3, 0.8)
@@ -29,6 +29,9 @@ class FirmEffectsSpace(FrontierSpace):
     def _bounds(self, entry: LinearPredictor) -> tuple[float, float]:
         low, high = super()._bounds(entry)
         return low, np.log(_LARGEST_SPREAD) if entry.key in _NAMES else high
+
+    def unbend(self, points: Array, direction: int) -> Array:
+        return self._polar(super().unbend(points, direction), direction, "sigma_p", "sigma_a", 0.0)
 
     @cached_property
     def _constant(self) -> Array:
@@ -128,11 +131,6 @@ class FirmEffectsPlan(FrontierPlan):
 
     def revived(self, found: Maximum) -> Array:
         return self._with_all_parts(super().revived(found))
-
-    def ridges(self) -> list[Ridge]:
-        step = 0.2 * self._lasting_spread
-        has_p = "sigma_p" in self.space.intercepts
-        return super().ridges() + [Ridge("sigma_p", 0.12, Link("exp"), step)] * has_p
 
     def explain_bound(self, found: Maximum, key: str, side: int) -> str:
         if key not in found.diagnosis.vanished:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from frontierfit.distributions.firm_effect import FirmEffect
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
@@ -85,7 +86,16 @@ def make_sample(design: Design, order: Array | slice) -> Sample:
         design.cluster,
         "Each firm must lie within one cluster. Cluster by firm, or by groups of firms.",
     )
-    return Sample(groups, design.index, design.kept[order], weights, clusters, design.outside)
+    labels = pd.Index(groups.first(design.panel.label[order]), name=design.panel.names[0])
+    return Sample(
+        groups,
+        design.index,
+        design.kept[order],
+        weights,
+        clusters,
+        design.outside,
+        labels.infer_objects(),
+    )
 
 
 def columns_of(matrix: Matrix, whiten: bool) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from frontierfit.distributions.convolution import Rule, convolve
+from frontierfit.distributions.convolution import Rule, convolve, convolve_each
 from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre
 from frontierfit.families.closed_form import Density, Rows
@@ -161,6 +161,15 @@ class FrontierLikelihood(Model):
             for part in self.chunks
         ]
         return np.concatenate(parts)
+
+    def llfs(self, points: Array, precision: Precision) -> Array:
+        distribution = self.distribution
+        # The quantiles of u are tabulated for one shape at a time.
+        if not self.rows_are_alike or distribution.closed_form(None) or distribution.shapes:
+            return super().llfs(points, precision)
+        logs = convolve_each(distribution, [self.rows(each) for each in points], precision)
+        by_unit = np.array([self._by_unit(Density(each)) for each in logs])
+        return by_unit.sum(axis=1) if self.sample.weights is None else by_unit @ self.sample.weights
 
     def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         return np.hstack(

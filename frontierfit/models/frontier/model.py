@@ -33,6 +33,7 @@ from frontierfit.models.model import (
     Restriction,
 )
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
+from frontierfit.numerics.groups import Groups
 from frontierfit.parameters import Array
 
 #: With more parameters than this, a search takes many seconds.
@@ -265,6 +266,19 @@ class Frontier(FrontierLikelihood):
             distribution, rows = distribution.of_residual(rows)
         return summarise(distribution, rows, query.levels, query.mode, query.precision)
 
+    def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
+        sharing = Groups(self.sample.groups.count, self.lasting)
+        return self._u_at(
+            params, generator.standard_normal((count, sharing.units))[:, sharing.unit_of_row]
+        )
+
+    def gap(self, te: Array, u: Array) -> Array:
+        """Each row's excess cost or lost output, in the units of the response's antilog."""
+        if notes.looks_like_a_level(self):
+            return u
+        actual = np.exp(self.to_natural_logs * self.design.response[build.row_order(self.design)])
+        return actual * (1 - te if self.distribution.cost else 1 / te - 1)
+
     def frontiers(self, params: Array) -> list[Component]:
         certain = np.ones(self.sample.groups.count)
         return [Component("", self, params, certain, certain)]
@@ -309,7 +323,9 @@ class Frontier(FrontierLikelihood):
         if isinstance(specification.subset, str):
             facts["Subset"] = specification.subset
         title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
-        return Description(title, specification.formula, choices, phrase, facts, distribution.cost)
+        panel = (self.choices.time_effect or "time-invariant") if self.sample.is_panel else ""
+        formula = specification.formula
+        return Description(title, formula, choices, phrase, facts, distribution.cost, panel)
 
     def cautions(self) -> Iterator[str]:
         return notes.on_dummies(self) if len(self.parameters.names) > _SLOW else iter(())

@@ -65,19 +65,25 @@ def on_skew(model: "Frontier", params: Array) -> Iterator[str]:
 
 
 def on_response(model: "Frontier", params: Array) -> Iterator[str]:
-    name, response = model.design.response_name, model.design.response
+    name = model.design.response_name
     if (base := re.search(r"(?i)(?:log|lg)_?(10|2)(?![\d(])", name)) and model.to_natural_logs == 1:
         yield (
             f"te = exp(-u) takes {name} for a natural log. If it is a log to base {base[1]}, the "
             f"scores are wrong: fit I({name} * log({base[1]})) instead."
         )
-    if not LOG_NAME.search(name) and response.min() >= 0:
-        wide = response.max() > 30 * response.min()
-        if model.unit > 2 or (wide and response.mean() > 1.3 * np.median(response)):
-            yield (
-                f"{name} looks like a level, but te = exp(-u) assumes that the response is in "
-                f"logs. Use log({name}), or read u in the units of the response."
-            )
+    if looks_like_a_level(model):
+        yield (
+            f"{name} looks like a level, but te = exp(-u) assumes that the response is in logs. "
+            f"Use log({name}), or read u in the units of the response."
+        )
+
+
+def looks_like_a_level(model: "Frontier") -> bool:
+    response = model.design.response
+    if LOG_NAME.search(model.design.response_name) or response.min() < 0:
+        return False
+    is_wide = response.max() > 30 * response.min()
+    return bool(model.unit > 2 or (is_wide and response.mean() > 1.3 * np.median(response)))
 
 
 def on_monotony(model: "Frontier", params: Array) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """A frontier's plan for the search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from frontierfit.models.frontier import notes, probes, starts
+from frontierfit.models.frontier import notes, priors, probes, starts
 from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.diagnosis import (
     REVERSED,
@@ -18,9 +18,9 @@ from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelih
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Feature, Model
-from frontierfit.models.plan import Ridge, Searcher, SearchPlan, Subsample
+from frontierfit.models.plan import Searcher, SearchPlan, Subsample
 from frontierfit.models.predictors import Role
-from frontierfit.parameters import Array, Link
+from frontierfit.parameters import Array
 
 #: The size of a subsample, and the number of units above which it pays for an integral and for a
 #: closed form.
@@ -243,16 +243,32 @@ class FrontierPlan(SearchPlan):
         bare = [each.residual for each in kinked if each.label or lacks_u(found)]
         return self.space.mask(*bare) if kinked else None
 
-    def ridges(self) -> list[Ridge]:
-        space = self.space
-        if "sigma_u" not in space.intercepts:
-            return []
-        # The spread of u is stepped evenly, and not in its log, so that 0 gets its fair weight.
-        found = [Ridge("sigma_u", 0.12, Link("exp"), 0.2)]
-        for key in self.model.distribution.noise.dependence.keys() & space.intercepts.keys():
-            span = (space.upper - space.lower)[space.intercepts[key]]
-            found.append(Ridge(key, 0.25, Link(), span / 12))
-        return found
+    def prior(self, key: str) -> Callable[[Array], Array]:
+        return priors.prior(self, key)
+
+    def may_be_degenerate(self, x: Array) -> bool:
+        """Scores are reversed only where corr(u, v) sd(v) exceeds sd(u)."""
+        space, distribution = self.space, self.model.distribution
+        spread_u, spread_v = space.spreads(x)
+        if self.model.varying or space.table.having(Role.LOCATION) or spread_v < 10 * LEAST_NOISE:
+            return True
+        keys, copula = list(distribution.noise.dependence), distribution.noise.copula
+        if not keys:
+            return any(len(each.dependence) > 1 for each in distribution.errors)
+        if len(keys) > 1 or copula.folded or keys[0] not in space.intercepts:
+            return True
+        tau = copula.tau(space.table[keys[0]].link.value(x[space.intercepts[keys[0]]]))
+        # A spread is not quite a deviation, so a wide margin is left.
+        return spread_u < spread_v * (0.2 + 2 * np.sin(np.pi / 2 * distribution.sign * tau))
+
+    def blur(self, found: Maximum, errors: Array) -> float:
+        """Rare regressors magnify the frontier's error, and a firm's rows narrow its u."""
+        basis, in_frontier = self.space.table["e"].basis, self.space.mask("e")
+        leverage = np.einsum("kn,kn->n", basis, basis).max() / max(len(basis), 1)
+        variance = leverage * np.sum(errors[in_frontier] ** 2) + np.sum(errors[~in_frontier] ** 2)
+        spread_u, spread_v = self.space.spreads(found.x)
+        periods = np.max(self.model.sample.groups.sizes)
+        return float(np.sqrt(variance * (spread_u**-2 + periods / spread_v**2)))
 
     def explain_bound(self, found: Maximum, key: str, side: int) -> str:
         space, entry, diagnosis = self.space, self.space.table[key], found.diagnosis

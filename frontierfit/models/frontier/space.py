@@ -6,12 +6,13 @@ the other coordinates stay where they are. A spread is close to a standard devia
 that of least squares' residuals.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import OneSided
+from frontierfit.families.copula import STRONGEST_TAU, Copula
 from frontierfit.families.marginal import centre_and_spread
 from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
@@ -27,12 +28,22 @@ LEAST_U, LEAST_NOISE, LARGEST_SPREAD = 1e-8, 1e-4, 300.0
 _LOCATION_REACH = 30
 
 
+@lru_cache(maxsize=32)
+def taus_of(copula: Copula, link: Link) -> tuple[Array, Array]:
+    """Rising indices of a copula's one parameter, and Kendall's tau at each."""
+    low, high = np.clip(copula.tau_range, -STRONGEST_TAU, STRONGEST_TAU)
+    taus = np.linspace(low, high, 61)
+    indices, first = np.unique(link.index(np.array([copula.with_tau(t)[0] for t in taus])), True)
+    return indices[np.isfinite(indices)], taus[first][np.isfinite(indices)]
+
+
 class FrontierSpace(SearchSpace):
     """In `place`, a scale's target is its error's spread, and a location's is over its scale."""
 
     def __init__(self, model: FrontierLikelihood) -> None:
         super().__init__(model.parameters, model.fixed)
         self.distribution, self.time_path = model.distribution, model.choices.time_path
+        self.lasts = model.lasting is not None
         self.one_sided, self.location = model.one_sided, model.distribution.one_sided.location
 
     @cached_property
@@ -142,6 +153,31 @@ class FrontierSpace(SearchSpace):
         elif location is not None:
             centre = self._inefficiency(part, coefficients)[0]
         return centre * scale * np.exp(multiplier)
+
+    def unbend(self, points: Array, direction: int) -> Array:
+        """The data fix the variance of e far better than its split, unless a firm's u lasts."""
+        if self.lasts:
+            return points
+        noise, correlation = self.distribution.noise, np.zeros(len(points))
+        keys = [key for key in noise.dependence if key in self.intercepts]
+        if len(keys) == len(noise.dependence) == 1 and not noise.copula.folded:
+            indices, taus = taus_of(noise.copula, self.table[keys[0]].link)
+            tau = np.interp(points[:, self.intercepts[keys[0]]], indices, taus)
+            correlation = self.distribution.sign * np.sin(np.pi / 2 * tau)
+        return self._polar(points, direction, "sigma_u", "sigma_v", correlation)
+
+    def _polar(
+        self, points: Array, direction: int, one: str, other: str, correlation: Numbers
+    ) -> Array:
+        """Two errors' log spreads as the logs of their ratio and of their difference's spread."""
+        if one not in self.intercepts or other not in self.intercepts:
+            return points
+        i, j, result = self.intercepts[one], self.intercepts[other], points.copy()
+        log_ratio = points[:, i] - points[:, j] * (direction > 0)
+        ratio = np.exp(log_ratio)
+        result[:, j] += direction * np.log1p(ratio * (ratio - 2 * correlation)) / 2
+        result[:, i] = log_ratio + result[:, j] * (direction < 0)
+        return result
 
     def spreads(self, x: Array) -> tuple[float, float]:
         """The spreads of u and v on the average row."""

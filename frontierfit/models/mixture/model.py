@@ -189,7 +189,7 @@ class Mixture(MixtureLikelihood):
         priors = np.exp(self.log_priors(coefficients))[:, groups.unit_of_row]
         posteriors = self.probabilities(coefficients)[:, groups.unit_of_row]
         return [
-            Component(part.name, part.frontier, part.params(params), prior, posterior)
+            Component(part.name, part.frontier, part.params(params), prior, posterior, part.params)
             for part, prior, posterior in zip(self.parts, priors, posteriors, strict=True)
         ]
 
@@ -226,7 +226,7 @@ class Mixture(MixtureLikelihood):
             raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
         if not self.sample.groups.count:
             return blank_summary(0, query.levels)
-        # A query with a precision is for one of many fits along a ridge. Half the levels do there.
+        # A query with a precision is for one of many draws. Half the levels do there.
         scores = (
             _NORMAL_QUANTILES[:: 2 if query.precision else 1]
             if len(query.levels)
@@ -245,6 +245,15 @@ class Mixture(MixtureLikelihood):
             known = np.nan_to_num(summaries[..., QUANTILES])
             summary[:, QUANTILES] = mixture_quantiles(known, scores, weights, query.levels)
         return summary
+
+    def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
+        components, groups = self.frontiers(params), self.sample.groups
+        chance = generator.random((count, groups.units))[:, groups.unit_of_row]
+        below = np.cumsum([each.posterior for each in components[:-1]], axis=0)
+        draws = np.array(
+            [each.frontier.draw_u(each.params, generator, count) for each in components]
+        )
+        return np.take_along_axis(draws, (chance > below[:, None]).sum(axis=0)[None], axis=0)[0]
 
     def shares(self, coefficients: Array) -> Array:
         """The mean of π over the units."""

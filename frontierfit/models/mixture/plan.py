@@ -10,7 +10,7 @@ from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
 from frontierfit.models.mixture.likelihood import MixtureLikelihood
 from frontierfit.models.mixture.space import FAR_ODDS, MixtureSpace
 from frontierfit.models.model import Model
-from frontierfit.models.plan import Ridge, SearchPlan, Subsample
+from frontierfit.models.plan import SearchPlan, Subsample, normal_prior
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
 
@@ -18,6 +18,8 @@ from frontierfit.parameters import Array
 ROWS_PER_PARAMETER = 4
 #: The size of a subsample. It is used for twice as many units or more.
 _SUBSAMPLE = 5000
+#: The prior's standard deviation for the log odds, and for their change over one of a covariate.
+_LOG_ODDS = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -189,9 +191,16 @@ class MixturePlan(SearchPlan):
                 mask[self.space.spans[prefix]], kinked = own, True
         return mask if kinked else None
 
-    def ridges(self) -> list[Ridge]:
-        members = self.members.items()
-        return [replace(each, key=p + each.key) for p, plan in members for each in plan.ridges()]
+    def log_priors(self, x: Array) -> Array:
+        logs = normal_prior(x, 0, _LOG_ODDS)
+        for prefix, span in self.space.spans.items():
+            logs[..., span] = self.members[prefix].log_priors(x[..., span])
+        return logs
+
+    def blur(self, found: Maximum, errors: Array) -> float:
+        spans = self.space.spans
+        own = [each.plan.blur(each, errors[spans[p]]) for p, each in by_member(found).items()]
+        return float(np.linalg.norm([*own, *errors[self._is_odds(found)]]))
 
     def explain_bound(self, found: Maximum, key: str, side: int) -> str:
         if key in self.model.odds:

@@ -41,6 +41,12 @@ class MixtureSpace(SearchSpace):
             result[:, columns] = self.members[prefix].straighten(points[:, columns], direction)
         return result
 
+    def unbend(self, points: Array, direction: int) -> Array:
+        result = points.copy()
+        for prefix, span in self.spans.items():
+            result[:, span] = self.members[prefix].unbend(points[:, span], direction)
+        return result
+
     def axis(self, name: str) -> tuple[Link, Array]:
         for prefix, space in self.members.items():
             if name.startswith(prefix) and name.removeprefix(prefix) in space.table.by_name:

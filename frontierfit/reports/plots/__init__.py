@@ -6,7 +6,7 @@ from typing import Any
 
 from frontierfit.errors import FrontierError, choice, require, unknown
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.numerics.special import quiet
+from frontierfit.progress import watched
 from frontierfit.reports.plots import parameters, residuals, scores
 from frontierfit.reports.plots.style import Axes
 
@@ -23,7 +23,7 @@ KINDS: dict[str, Callable[..., None]] = {
 }
 
 
-@quiet
+@watched
 def plot(estimate: Estimate, kind: str, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw one kind of plot, on new axes unless some are given."""
     draw = KINDS[choice("kind of plot", kind, list(KINDS))]

@@ -3,15 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from frontierfit.analysis.scores import default_efficiency, point_scores
-from frontierfit.distributions.posterior import TE
+from frontierfit.analysis.ranking import default_ranking
+from frontierfit.analysis.scores import default_draws, enough_of, point_scores
+from frontierfit.analysis.scores import efficiency as efficiency_table
+from frontierfit.distributions.posterior import TE, interval_levels
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.model import Query
 from frontierfit.reports.plots import style
-from frontierfit.reports.plots.style import ACCENT, DARK, EFFICIENCY, LIGHT, Axes
+from frontierfit.reports.plots.style import ACCENT, DARK, LIGHT, Axes
 
-_MOST_NAMES, _MOST_FIRMS, _MOST_PERIODS, _MOST_POINTS = 30, 100, 6, 2000
+_MOST_NAMES, _MOST_FIRMS, _MOST_PERIODS, _MOST_POINTS = 60, 100, 6, 2000
 
 
 def efficiency(estimate: Estimate, ax: Axes) -> None:
@@ -22,11 +24,17 @@ def efficiency(estimate: Estimate, ax: Axes) -> None:
     else:
         style.histogram(ax, te, weights=sample.row_weights)
     ax.axvline(sample.mean(te), color=ACCENT, linestyle="--", label=f"Mean {sample.mean(te):.3f}")
-    style.finish(ax, "Efficiency", EFFICIENCY, "Observations")
+    style.finish(ax, "Efficiency", _axis(estimate), "Observations")
 
 
 def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
-    scores = default_efficiency(estimate, level).dropna(subset="te")
+    model, query = estimate.model, Query(interval_levels(level))
+    if model.sample.is_panel:
+        scores = default_ranking(estimate, level)
+    else:
+        scores = efficiency_table(
+            model, estimate.params, query, enough_of(model, default_draws(estimate))
+        ).dropna(subset="te")
     # Without inefficiency the scores differ by rounding alone, and their intervals give the order.
     scores = scores.sort_values(
         "te_lower" if estimate.diagnosis.no_inefficiency else "te", kind="stable"
@@ -41,12 +49,19 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
             ax.fill_between(ranks, *bounds, step="mid", color=LIGHT, linewidth=0, label=label)
     ax.plot(ranks, shown["te"], "o" if len(scores) <= 100 else "-", color=DARK, markersize=3)
     if named:
-        ax.set_xticks(ranks, [style.plain(each) for each in shown.index], rotation=90)
+        ax.set_xticks(
+            ranks,
+            [style.plain(each) for each in shown.index],
+            rotation=90,
+            size=min(10, 230 / len(shown)),
+        )
     else:
         ax.locator_params(axis="x", nbins=5 if len(scores) < 50_000 else 3, integer=True)
         ax.xaxis.set_major_formatter("{x:,.0f}")
     _show_whole_range_if_constant(estimate, ax)
-    style.finish(ax, "Ranked scores", "" if named else "Rank, least efficient first", EFFICIENCY)
+    style.finish(
+        ax, "Ranked scores", "" if named else "Rank, least efficient first", _axis(estimate)
+    )
 
 
 def time(estimate: Estimate, ax: Axes) -> None:
@@ -82,7 +97,7 @@ def time(estimate: Estimate, ax: Axes) -> None:
             text.set(rotation=30, horizontalalignment="right")
     _show_whole_range_if_constant(estimate, ax)
     ax.set_ylim(bottom=ax.get_ylim()[0] - 0.15 * np.ptp(ax.get_ylim()))  # room for the legend
-    style.finish(ax, "Efficiency over time", names[1], EFFICIENCY)
+    style.finish(ax, "Efficiency over time", names[1], _axis(estimate))
 
 
 def persistence(estimate: Estimate, ax: Axes) -> None:
@@ -97,6 +112,10 @@ def persistence(estimate: Estimate, ax: Axes) -> None:
         ax.set(xlim=(least, 1.02), ylim=(least, 1.02))
     title = "Firms" if len(shown) == firms.units else f"{len(shown):,} of {firms.units:,} firms"
     style.finish(ax, title, "Persistent efficiency", "Mean transient efficiency")
+
+
+def _axis(estimate: Estimate) -> str:
+    return "Cost efficiency" if estimate.model.describe().cost else "Technical efficiency"
 
 
 def _parts(estimate: Estimate) -> dict[str, np.ndarray]:

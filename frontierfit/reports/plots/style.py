@@ -13,7 +13,6 @@ else:
 
 #: These differ in lightness too, so that they survive printing in grey.
 DARK, LIGHT, ACCENT, GREY = "#1f4e79", "#a9c6e2", "#d55e00", "#808080"
-EFFICIENCY = "Technical efficiency"
 _MOST_POINTS = 500
 
 

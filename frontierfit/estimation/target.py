@@ -1,0 +1,129 @@
+"""The log posterior, in coordinates y that have no bounds.
+
+The search's x is unbent. A scale that can be 0 then becomes an angle, arctan(exp(x)), which
+gives z. y squeezes z softly into its box.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import special
+
+from frontierfit.estimation.covariance import inflation
+from frontierfit.models.maximum import Maximum
+from frontierfit.numerics.quadrature import Precision
+from frontierfit.numerics.special import softplus
+from frontierfit.parameters import Array
+from frontierfit.progress import tick
+
+if TYPE_CHECKING:
+    from frontierfit.estimation.estimate import Estimate
+
+#: The distance from a bound within which y bends away from z.
+_SOFT = 0.12
+_ROWS_AT_ONCE = 200_000
+_STEP, _EDGE = 1e-6, 1e-7
+
+
+def _jacobian(function: Callable[[Array], Array], point: Array) -> Array:
+    steps = _STEP * np.eye(len(point))
+    return (function(point + steps) - function(point - steps)).T / (2 * _STEP)
+
+
+class Target:
+    def __init__(self, estimate: "Estimate", precision: Precision) -> None:
+        self.best, self.model, self.precision = estimate.best, estimate.model, precision
+        self.plan, self.space = self.best.plan, self.best.plan.space
+        space = self.space
+        self.scales = space.at_intercepts(*(e.key for e in space.table.entries if e.can_vanish))
+        self.lower = np.where(self.scales, 0, space.lower)
+        self.upper = np.where(self.scales, np.pi / 2, space.upper)
+        self._evaluate = self.model.evaluator(precision)
+        # Under clusters or sampling weights the likelihood is tempered by the median design effect.
+        # It is also read nearer to its maximum, or further, so that its curvature is the
+        # sandwich's in every direction (Ribatet, Cooley and Davison 2012).
+        self._top, self._shrink, self._temper = self._z(self.best.x[None])[0], None, 1.0
+        if estimate.has_design_effect and self.best.free.any():
+            stretch, free = inflation(self.best), np.ix_(self.best.free, self.best.free)
+            typical = np.median(np.abs(np.linalg.eigvals(stretch[free])))
+            stretch[free], self._temper = stretch[free] / typical, typical**-2
+            to_x = _jacobian(self._x, self._boxed(self.y(self.best.x[None], margin=0.02))[0])
+            self._shrink = np.linalg.solve(to_x, np.linalg.solve(stretch, to_x))
+
+    def _z(self, x: Array) -> Array:
+        unbent = self.space.unbend(x, 1)
+        return np.where(self.scales, np.arctan(np.exp(unbent)), unbent)
+
+    def _x(self, z: Array) -> Array:
+        z = np.clip(z, self.lower + _EDGE, self.upper - _EDGE)
+        return self.space.clip(self.space.unbend(np.where(self.scales, np.log(np.tan(z)), z), -1))
+
+    def _boxed(self, y: Array) -> Array:
+        return y + _SOFT * (softplus((self.lower - y) / _SOFT) - softplus((y - self.upper) / _SOFT))
+
+    def x(self, y: Array) -> Array:
+        """For rows of points."""
+        return self._x(self._boxed(y))
+
+    def y(self, x: Array, margin: float = 1e-9) -> Array:
+        """The inverse of `x`, for points that are kept `margin` inside the box."""
+        margin = np.minimum(margin, (self.upper - self.lower) / 4)
+        z = np.clip(self._z(x), self.lower + margin, self.upper - margin)
+        below, above = (np.log(-np.expm1(-gap / _SOFT)) for gap in (z - self.lower, self.upper - z))
+        return z + _SOFT * (below - above)
+
+    def jacobian(self, y: Array) -> Array:
+        """Of x in y, at one point."""
+        return _jacobian(self.x, y)
+
+    def _read_at(self, y: Array) -> Array:
+        """The coefficients at which the likelihood is read."""
+        z = self._boxed(y)
+        z = z if self._shrink is None else self._top + (z - self._top) @ self._shrink.T
+        return self.space.all_coefficients(self._x(z))
+
+    def log_prior(self, y: Array) -> Array:
+        """With the Jacobian of x in y."""
+        z, inside = self._boxed(y), (y - self.lower) / _SOFT
+        squeeze = special.log_expit(inside) + special.log_expit((self.upper - y) / _SOFT)
+        angles = np.where(self.scales, np.log(np.maximum(np.sin(2 * z), 2 * _EDGE)), 0)
+        return (self.plan.log_priors(self._x(z)) + squeeze - angles).sum(axis=1)
+
+    def log_density(self, points: Array) -> Array:
+        coefficients, logs = self._read_at(points), self.log_prior(points)
+        usable = np.flatnonzero(np.isfinite(coefficients).all(axis=1) & np.isfinite(logs))
+        found = np.full(len(points), -np.inf)
+        at_once = int(np.clip(_ROWS_AT_ONCE / self.model.sample.groups.count, 1, 40))
+        for start in range(0, len(usable), at_once):
+            part = usable[start : start + at_once]
+            tick(len(part))
+            llfs = self.model.llfs(coefficients[part], self.precision)
+            found[part] = self._temper * llfs + logs[part]
+        return np.where(np.isfinite(found), found, -np.inf)
+
+    def gradient(self, y: Array) -> tuple[float, Array]:
+        """The log density, and its gradient."""
+        tick()
+        points = np.vstack([y, y + _STEP * np.eye(len(y))])
+        stencil, priors = self._read_at(points), self.log_prior(points)
+        if not np.isfinite(stencil.sum() + priors.sum()):
+            return -np.inf, 0 * y
+        found, weights = self._evaluate(stencil[0]), self.model.sample.weights
+        llf = found.loglikeobs.sum() if weights is None else found.loglikeobs @ weights
+        change = self._temper * (stencil[1:] - stencil[0]) @ found.gradient(weights)
+        return float(self._temper * llf + priors[0]), (change + priors[1:] - priors[0]) / _STEP
+
+    def admits(self, y: Array) -> bool:
+        """Whether the point is degenerate in no way that the estimate is not."""
+        x = self.x(y[None])[0]
+        if not self.plan.may_be_degenerate(x):
+            return True
+        faults = Maximum(self.plan, x, np.nan, self.best.curvature).degenerate
+        return set(faults) <= set(self.best.degenerate)
+
+    def params(self, points: Array) -> Array:
+        table, held = self.model.parameters, self.model.fixed
+        params = np.array([table.report(c) for c in self.space.all_coefficients(self.x(points))])
+        params[:, [table.names.index(name) for name in held]] = list(held.values())
+        return params

@@ -1,0 +1,142 @@
+"""What a table of fits shows, whatever its format."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from frontierfit.analysis import effects
+from frontierfit.analysis.least_squares import least_squares_table
+from frontierfit.analysis.notes import on_status
+from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.reports.coefficients import marked_coefficients, sections
+
+_STARS = (0.1, 0.05, 0.01)
+#: The sections that stand last, in this order.
+_LAST = ("elasticities", "effects", "model", "fit")
+
+
+class Cell(NamedTuple):
+    text: str = ""
+    stars: str = ""
+    #: A standard error, or the reason for none.
+    below: str = ""
+
+
+Column = dict[tuple[str, str], Cell]
+
+
+class Layout(NamedTuple):
+    """The options of `table` that choose its content."""
+
+    digits: int
+    stars: bool
+    ols: bool
+    elasticities: bool
+    marginal_effects: bool
+
+
+def cells(named: dict[str, Estimate], layout: Layout) -> pd.DataFrame:
+    """Rows by section and name. What a fit with classes has once is in its first column."""
+    columns: dict[str, Column] = {}
+    if layout.ols:
+        first = next(iter(named.values()))
+        rows = least_squares_table(first).iterrows()
+        columns["Least squares"] = {
+            ("Frontier", name): _cell(row, layout) for name, row in rows
+        } | {
+            key: cell
+            for key, cell in _about(first).items()
+            if key[1] in ("N", "Firms", "Standard errors")
+        }
+    for heading, estimate in named.items():
+        table = estimate.model.parameters
+        own = {
+            group: columns.setdefault(f"{heading} {group}".strip(), {})
+            for group in table.groups or [""]
+        }
+        column = next(iter(own.values()))
+        rows = marked_coefficients(estimate).iterrows()
+        for section, (name, row) in zip(sections(estimate), rows, strict=True):
+            group, label = table.split(name)
+            own.get(group, column)[section, label] = _cell(row, layout)
+        column.update((key, _cell(row, layout)) for key, row in _averages(estimate, layout))
+        for name, value in estimate.model.figures(estimate.params).items():
+            group, label = table.split(name)
+            own.get(group, column)["fit", label] = Cell(f"{value:.{layout.digits}f}")
+        column.update(_about(estimate))
+    ordered = sorted(columns.values(), key=len, reverse=True) if layout.ols else columns.values()
+    keys = list(dict.fromkeys(key for column in ordered for key in column))
+    order = [*(section for section, _ in keys if section not in _LAST), *_LAST]
+    keys.sort(key=lambda key: order.index(key[0]))
+    found = {
+        name: pd.Series([each.get(key, Cell()) for key in keys]) for name, each in columns.items()
+    }
+    return pd.DataFrame(found).set_axis(pd.MultiIndex.from_tuples(keys))
+
+
+def _averages(estimate: Estimate, layout: Layout) -> Iterator[tuple[tuple[str, str], pd.Series]]:
+    frontiers = estimate.model.frontiers
+    if layout.elasticities:
+        for name, row in effects.elasticities(estimate, frontiers, average=True).iterrows():
+            label = "Returns to scale" if name == effects.RETURNS else f"Elasticity: {name}"
+            yield ("elasticities", label), row
+    if layout.marginal_effects and effects.has_determinants(frontiers(estimate.params)):
+        table = effects.marginal_effects(estimate, frontiers, "mean", True, effects.PARTS["whole"])
+        table["p_value"] = 2 * special.ndtr(-np.abs(table["estimate"] / table["std_error"]))
+        yield from ((("effects", f"Effect on E[u]: {name}"), row) for name, row in table.iterrows())
+
+
+def _cell(row: pd.Series, layout: Layout) -> Cell:
+    def number(value: float) -> str:
+        vanishes = layout.digits > 0 and 0 < abs(value) < 0.5 * 10.0**-layout.digits
+        return (
+            "" if np.isnan(value) else f"{value:.1e}" if vanishes else f"{value:.{layout.digits}f}"
+        )
+
+    if mark := row.get("mark"):
+        return Cell("0" if row["estimate"] == 0 else number(row["estimate"]), "", mark)
+    count = sum(row.get("p_value", 1) < level for level in _STARS) if layout.stars else 0
+    return Cell(number(row["estimate"]), "*" * count, number(row["std_error"]))
+
+
+def _about(estimate: Estimate) -> Column:
+    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
+    flag = " (a)" * bool(model.improper) + " (b)" * (model.conditioned_on is not None)
+    efficiency, clusters = (
+        mean_efficiency(model, estimate.params),
+        sample.clusters_under(estimate.robust),
+    )
+    kind = {"hessian": "conventional", "opg": "outer product"}.get(estimate.vcov, estimate.vcov)
+    choices = {
+        name.replace("_", " ").capitalize(): str(each) for name, each in about.choices.items()
+    }
+    fit = {
+        "N": f"{sample.groups.count:,}",
+        "Firms": f"{sample.groups.units:,}" if sample.is_panel else "",
+        "Standard errors": kind if clusters is None else f"{clusters.max() + 1:,} clusters",
+        "Log-likelihood": f"{estimate.llf:.2f}{flag}",
+        "AIC": f"{estimate.aic:.2f}{flag}",
+        "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.3f}",
+        "Status": estimate.status,
+    }
+    parts = {"model": choices | {"Panel model": about.panel}, "fit": fit}
+    return {(part, k): Cell(text) for part, own in parts.items() for k, text in own.items() if text}
+
+
+def notes(named: dict[str, Estimate], stars: bool) -> str:
+    said = "Standard errors in parentheses."
+    if stars:
+        said += " " + ", ".join(f"{'*' * n} p < {level}" for n, level in enumerate(_STARS, 1))
+        said += ". The errors' scales, shapes and copula parameters are not starred."
+    if any(each.model.improper for each in named.values()):
+        said += " (a) This is not a true likelihood, and cannot be ranked against the others."
+    if any(each.model.conditioned_on is not None for each in named.values()):
+        said += " (b) This is the within likelihood, and cannot be ranked against one in levels."
+    for heading, estimate in named.items():
+        if status := " ".join(on_status(estimate)):
+            said += f" {heading}: {status}"
+    return said
