@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from frontierfit.distributions.posterior import MEAN, QUANTILES, TE, score_frame
+from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.sampling import has_rivals
 from frontierfit.models.model import Model, Query
@@ -19,6 +20,8 @@ METHODS = ("exact", "jlms", "kernel")
 #: Errors in the parameters that move a score by this share of its deviation widen its interval by
 #: half a percent.
 _NO_BLUR = 0.1
+#: The units on which that is measured.
+_MEASURED = 2000
 #: The draws that are mixed: at least, and if all the variance is the parameters'. Their rows
 #: together must fit in memory. A pilot of so many shows that share of the variance.
 _LEAST_DRAWS, _MOST_DRAWS, _MOST_ROWS, _PILOT = 24, 300, 8_000_000, 10
@@ -43,11 +46,32 @@ def default_draws(estimate: Estimate, uncertainty: bool | None = None) -> Array 
     """The parameters to average scores over: the estimate alone, if that is as good."""
     if uncertainty is False or estimate.model.improper:
         return None
-    if uncertainty is None and not has_rivals(estimate) and estimate.coordinates_root is not None:
-        errors = np.linalg.norm(estimate.coordinates_root, axis=1)
-        if estimate.best.plan.blur(estimate.best, errors) < _NO_BLUR:
-            return estimate.params[None]
+    if uncertainty is None and not has_rivals(estimate) and _is_sharp(estimate):
+        return estimate.params[None]
     return estimate.draws.params
+
+
+def _is_sharp(estimate: Estimate) -> bool:
+    """Whether the parameters' errors hardly move the scores, beside their own deviations."""
+    best, root, space = estimate.best, estimate.coordinates_root, estimate.best.plan.space
+    if root is None:
+        return False
+    errors, units = np.linalg.norm(root, axis=1), estimate.model.sample.groups.units
+    if best.plan.blur(best, errors) < _NO_BLUR:
+        return True
+    # That bound overstates the effect of a shape or a copula, which a few units can measure.
+    slopes = space.at_slopes(*(each.key for each in space.table.entries))
+    if best.plan.blur(best, errors * slopes) > _NO_BLUR:
+        return False
+    try:
+        few = estimate.model.resample(np.arange(0, units, max(units // _MEASURED, 1)))
+    except FrontierError:  # they lack a rare level
+        return False
+    here = few.posterior(best.params, Query(special.ndtr([-1.0, 1.0])))
+    points = [replace(best, x=space.clip(best.x + each)).params for each in root.T]
+    moves = np.array([few.posterior(each, Query())[:, MEAN] for each in points]) - here[:, MEAN]
+    shares = 2 * np.linalg.norm(moves, axis=0) / np.ptp(here[:, QUANTILES], axis=1)
+    return bool(np.mean(shares**2) < _NO_BLUR**2)
 
 
 def enough_of(model: Model, draws: Array | None) -> Array | None:

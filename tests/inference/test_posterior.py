@@ -92,6 +92,16 @@ def test_with_many_rows_the_normal_gives_the_same_answer(monkeypatch):
     assert_allclose(large.efficiency(), large.efficiency(uncertainty=True), atol=3e-3)
 
 
+def test_a_loose_shape_that_hardly_moves_the_scores_is_not_sampled():
+    result = ff.fit(FORMULA, ff.datasets.farms(20_000), noise="genlogistic")
+    default, usual, sampled = (
+        result.efficiency(uncertainty=each).eval("te_upper - te_lower")
+        for each in (None, False, True)
+    )
+    assert_allclose(default, usual)
+    assert (sampled / default).mean() == pytest.approx(1, abs=0.01)
+
+
 def test_a_fit_without_inefficiency_still_has_intervals_and_an_order():
     result = ff.fit(FORMULA, ff.datasets.farms(200), cost=True)
     scores, ranking = result.efficiency(), result.ranking()
