@@ -18,6 +18,7 @@ nav:
       - formulas.md
       - data.md
       - inference.md
+      - posterior.md
       - reporting.md
       - cli.md
       - from-r-and-stata.md
