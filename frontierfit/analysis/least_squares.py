@@ -17,7 +17,7 @@ def least_squares_table(estimate: Estimate) -> pd.DataFrame:
     columns = np.vstack([entry.basis, -np.asarray(entry.offset)])
     freedom = groups.count - len(entry.names)
     if model.conditioned_on is not None:
-        columns = columns - (groups.total(columns, axis=1) / groups.sizes)[:, groups.unit_of_row]
+        columns = columns - groups.mean(columns)[:, groups.unit_of_row]
         freedom -= groups.units
     root = np.ones(groups.count) if sample.row_weights is None else np.sqrt(sample.row_weights)
     basis, triangle = np.linalg.qr((columns[:-1] * root).T)

@@ -35,7 +35,7 @@ def ranking(
     ranks = np.empty(scores.shape, dtype=np.int32)
     for start, params in zip(range(0, len(scores), each), draws, strict=True):
         tick()
-        drawn = firms.total(np.exp(-model.draw_u(params, generator, each)), axis=1) / firms.sizes
+        drawn = firms.mean(np.exp(-model.draw_u(params, generator, each)))
         scores[start : start + each] = drawn
         ranks[start : start + each] = _ranks(
             drawn, generator.random(drawn.shape) if (drawn == 1).any() else None

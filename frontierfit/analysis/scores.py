@@ -9,7 +9,7 @@ from scipy import special
 from frontierfit.distributions.posterior import MEAN, QUANTILES, TE, score_frame
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.estimation.sampling import has_rivals
+from frontierfit.estimation.sampling import rivals
 from frontierfit.models.model import Model, Query
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.numerics.quantiles import SCORES, mixture_quantiles
@@ -46,7 +46,7 @@ def default_draws(estimate: Estimate, uncertainty: bool | None = None) -> Array 
     """The parameters to average scores over: the estimate alone, if that is as good."""
     if uncertainty is False or estimate.model.improper:
         return None
-    if uncertainty is None and not has_rivals(estimate) and _is_sharp(estimate):
+    if uncertainty is None and not rivals(estimate) and _is_sharp(estimate):
         return estimate.params[None]
     return estimate.draws.params
 

@@ -39,7 +39,10 @@ def run(
     options = {name: _for_python(name, value) for name, value in options.items()}
 
     data = read(file, **reading)
-    identifiers = _columns(read(file, text=ids, **reading) if ids else data, ids)
+    firm = options["panel"][:1] if ranking is not None and options.get("panel") else ()
+    names = list(dict.fromkeys([*firm, *ids]))
+    as_spelt = read(file, text=names, **reading) if names else data
+    identifiers = _columns(as_spelt, ids)
     # The scope is empty, so that a formula sees the file's columns alone.
     result = prepare({}, formula, data, **options)()
     if scores is not None:
@@ -47,9 +50,7 @@ def run(
     if ranking is not None:
         sample = result.estimate.model.sample
         if sample.is_panel:  # a firm has the identifiers of its first row
-            names = list(dict.fromkeys([options["panel"][0], *ids]))
-            identifiers = _columns(read(file, text=names, **reading), names)
-            identifiers = identifiers.iloc[sample.groups.first(sample.positions)]
+            identifiers = _columns(as_spelt, names).iloc[sample.groups.first(sample.positions)]
         outputs.write_rows(result.ranking(level), identifiers, Path(ranking), "ranking")
     if plot is not None:
         outputs.write_plot(result, Path(plot))

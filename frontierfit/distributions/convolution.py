@@ -37,7 +37,7 @@ Rule: TypeAlias = Precision | Laguerre | Simulation
 _STEP = 2e-7
 _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
-TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
+_TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
 
 
 class Integrand:
@@ -177,13 +177,17 @@ def _cuts(distribution: ErrorDistribution, rows: Rows, units: Array) -> Array:
     return scores[part.first_rows[:, None] + np.arange(sizes.max()) % sizes].reshape(len(units), -1)
 
 
+def table_size(rule: Rule) -> tuple[int, float]:
+    return _TABLES.get(rule, _TABLES[FINE])
+
+
 def through_table(
     function: Callable[[Rows], Array], rows: Rows, rule: Rule, checked: int = 1, slack: float = 1
 ) -> Array:
     """`function(rows)`, interpolated in e where nothing else varies by row."""
     if not rows.differ_only_in_e:
         return function(rows)
-    cells, tolerance = TABLES.get(rule, TABLES[FINE])
+    cells, tolerance = table_size(rule)
     scale = 3 * rows.values["sigma_v"]
     return tabulate(
         lambda points: function(rows.changed({"e": scale * np.sinh(points)})),
@@ -233,7 +237,7 @@ def convolve_each(
 
     One small table is mostly Python's overhead, so all are integrated at once.
     """
-    cells, tolerance = TABLES.get(rule, TABLES[FINE])
+    cells, tolerance = table_size(rule)
     places = [np.arcsinh(rows.values["e"] / (3 * rows.values["sigma_v"])) for rows in many]
     knots = np.array([Table.knots(each.min(), each.max(), cells)[1] for each in places])
     values = {

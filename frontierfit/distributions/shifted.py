@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from frontierfit.distributions.convolution import TABLES, convolve
+from frontierfit.distributions.convolution import convolve, table_size
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.families.closed_form import Rows
 from frontierfit.numerics.interpolation import DenseTable, Table, for_large_values, tabulate
-from frontierfit.numerics.quadrature import FINE, Precision
+from frontierfit.numerics.quadrature import Precision
 from frontierfit.parameters import Array
 
 #: A table covers this many widths around each residual. Beyond it the function itself is called.
@@ -38,7 +38,7 @@ class Shifted:
         self.function, self.rows, self.table = function, rows, None
         if not rows.differ_only_in_e:
             return
-        e, (cells, tolerance) = rows.values["e"], TABLES.get(precision, TABLES[FINE])
+        e, (cells, tolerance) = rows.values["e"], table_size(precision)
         self.scale = 3 * rows.values["sigma_v"]
         self.ends = np.array([np.min(e - _REACH * width), np.max(e + _REACH * width)])
         low, high = np.arcsinh(self.ends / self.scale)
@@ -108,7 +108,7 @@ class ShiftedDensity(Shifted):
         super().__init__(columns, rows, width, precision, leeway=_in_the_tails)
         self.dense = None
         if self.table is not None:
-            tolerance = TABLES.get(precision, TABLES[FINE])[1]
+            tolerance = table_size(precision)[1]
             step = rows.values["sigma_v"] * np.cbrt(tolerance / 10)
             if (count := np.ptp(self.ends) / step) < _DENSE_POINTS * rows.count:
                 points = self.ends[0] + step * np.arange(count + 3)

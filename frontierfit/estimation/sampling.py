@@ -79,15 +79,16 @@ def sample(
     return Draws(np.array(params)[places.ravel()], method, min(size, count), converged)
 
 
-def has_rivals(estimate: "Estimate") -> bool:
-    return any(not e.degenerate and e.llf > estimate.llf - _DEPTH for e in estimate.maxima[1:])
+def rivals(estimate: "Estimate") -> list[Maximum]:
+    """The other maxima that may have a share in the posterior."""
+    return [e for e in estimate.maxima[1:] if not e.degenerate and e.llf > estimate.llf - _DEPTH]
 
 
 def _normal(
     estimate: "Estimate", target: Target, count: int, generator: np.random.Generator
 ) -> Array | None:
     best, root = estimate.best, estimate.coordinates_root
-    if root is None or estimate.model.sample.groups.units < _MANY_UNITS or has_rivals(estimate):
+    if root is None or estimate.model.sample.groups.units < _MANY_UNITS or rivals(estimate):
         return None
     if np.linalg.norm(root, axis=1).max() > _NARROW:
         return None
@@ -101,9 +102,8 @@ def _normal(
 
 def _modes(estimate: "Estimate", target: Target) -> Proposal:
     """A normal approximation at the mode above each maximum that the search found."""
-    rivals = [e for e in estimate.maxima[1:] if not e.degenerate and e.llf > estimate.llf - _DEPTH]
     found: list[tuple[float, Array, Array]] = []
-    for each in [estimate.best, *rivals][:_MOST_MODES]:
+    for each in [estimate.best, *rivals(estimate)][:_MOST_MODES]:
         height, centre, guide = _mode(estimate, target, each)
         if all(
             np.linalg.norm(np.linalg.solve(root, centre - other)) > 1 for _, other, root in found

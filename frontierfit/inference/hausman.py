@@ -46,7 +46,7 @@ def hausman(first: Fitted, second: Fitted) -> HypothesisTest:
             f"Only the fit with fixed effects has {missing[0]}. Give both the same."
         )
     # A trend in a balanced panel has one estimate under both, and would only add rounding.
-    means = sample.groups.total(matrix.basis, axis=1) / sample.groups.sizes
+    means = sample.groups.mean(matrix.basis)
     differs = means.std(axis=1) > 1e-6 * matrix.basis.std(axis=1)
     names = [name for name, keep in zip(matrix.names, differs, strict=True) if keep]
     names = [name for name in names if not any(name in each.fixed for each in models)]

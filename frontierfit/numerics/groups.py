@@ -27,8 +27,8 @@ class Groups:
         return np.add.reduceat(by_row, self.first_rows, axis)
 
     def mean(self, by_row: Array) -> Array:
-        """The mean over each unit's rows."""
-        return self.total(by_row) / self.sizes
+        """The mean over each unit's rows, which lie along the last axis."""
+        return self.total(by_row, axis=-1) / self.sizes
 
     def repeat(self, by_unit: Array) -> Array:
         """Each unit's value on each of its rows."""
