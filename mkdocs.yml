@@ -17,6 +17,8 @@ nav:
   - Working with it:
       - formulas.md
       - data.md
+      - constraints.md
+      - technology.md
       - inference.md
       - posterior.md
       - reporting.md

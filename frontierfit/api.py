@@ -35,6 +35,9 @@ def fit(
     subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
+    constraints: str | Sequence[str] | None = None,
+    increasing: Sequence[str] | None = None,
+    decreasing: Sequence[str] | None = None,
     start: Values | None = None,
     vcov: str = "hessian",
     cluster: Any = None,
@@ -74,6 +77,10 @@ def fit(
         A column. It is rescaled to mean 1.
     fixed
         Parameters to hold, by name.
+    constraints
+        Linear equalities and inequalities on the parameters, such as `"log(k) + log(l) = 1"`.
+    increasing, decreasing
+        Variables in which the frontier must be so at every row.
     start
         Climb from this point alone, such as a row of `Result.maxima`.
     vcov, cluster
@@ -97,7 +104,7 @@ def fit_system(
     formula: str,
     data: Any = None,
     *,
-    prices: Sequence[str] | None = None,
+    prices: Sequence[str] | Mapping[str, str] | None = None,
     equations: Sequence[str] | None = None,
     copula: str | Copula | Sequence[str | Copula] | None = None,
     allocative: str | Noise | Any = "normal",
@@ -111,6 +118,9 @@ def fit_system(
     subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
+    constraints: str | Sequence[str] | None = None,
+    increasing: Sequence[str] | None = None,
+    decreasing: Sequence[str] | None = None,
     start: Values | None = None,
     vcov: str = "hessian",
     cluster: Any = None,
@@ -123,7 +133,8 @@ def fit_system(
     Parameters
     ----------
     prices
-        The log price of each input of a Cobb-Douglas frontier, in the inputs' order.
+        The log price of each input of a Cobb-Douglas frontier: a dict by input, or a list in the
+        inputs' order. Terms without a price shift the frontier.
     equations
         Instead of prices, a formula for each endogenous regressor, such as `"x1 ~ z1"`. The
         frontier's exogenous terms are added to each.

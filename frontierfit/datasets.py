@@ -107,6 +107,41 @@ def unlike_firms(firms: int = 100, periods: int = 8, seed: int = 0) -> pd.DataFr
     )
 
 
+def dairies(firms: int = 120, periods: int = 10, seed: int = 0) -> pd.DataFrame:
+    """A simulated panel that makes `milk` and `meat` from `labour`, `land` and `feed`.
+
+    Its input distance function has returns to scale near 1.2 that fall with size, and saves 1.25%
+    of all inputs each year. Inefficiency decays.
+
+    Examples
+    --------
+    >>> dairies().columns.tolist()
+    ['farm', 'year', 'milk', 'meat', 'labour', 'land', 'feed', 'true_u']
+    """
+    generator = np.random.default_rng(seed)
+    firm, period = np.divmod(np.arange(firms * periods), periods)
+    size = generator.normal(0, 0.5, firms)[firm] + 0.05 * (period - periods / 2)
+    mixes = generator.normal(0, 0.25, (4, firms))[:, firm] + generator.normal(
+        0, 0.1, (4, len(firm))
+    )
+    milk, meat, land, feed = mixes + np.outer([1, 1, 0, 0.3], size)  # the last two, over labour
+    u = (
+        0.15
+        * np.abs(generator.standard_normal(firms))[firm]
+        * np.exp(0.06 * (periods - 1 - period))
+    )
+    frontier = -0.6 * milk - 0.23 * meat - 0.05 * milk**2 + 0.25 * land + 0.4 * feed
+    frontier -= 0.15 * (milk - meat) ** 2  # which makes the set of outputs convex
+    labour = u - frontier - 0.0125 * period - generator.normal(0, 0.05, len(u))
+    logs = {"milk": milk, "meat": meat, "labour": labour, "land": labour + land}
+    columns = {name: np.exp(each) for name, each in (logs | {"feed": labour + feed}).items()}
+    return _simulated(
+        {"farm": firm + 1, "year": 2011 + period, **columns, "true_u": u},
+        "a panel with two outputs, technical progress and decaying half-normal inefficiency",
+        {"year": 0.0125, "sigma_u": 0.15, "sigma_v": 0.05, "eta": 0.06},
+    )
+
+
 def technologies(rows: int = 600, seed: int = 0) -> pd.DataFrame:
     """Simulated farms on two frontiers. `true_class` 2 is likelier where `rainfall` is high.
 

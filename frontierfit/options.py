@@ -16,6 +16,7 @@ from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.formula import Design, Specification, build_design, split_formula
+from frontierfit.models.constraints import Constraint, monotone, refuse_contradictions, written
 from frontierfit.models.firm_effects.model import FirmEffects
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
@@ -25,7 +26,7 @@ from frontierfit.models.mixture.classes import LatentClasses
 from frontierfit.models.mixture.model import ODDS
 from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
 from frontierfit.models.model import Model
-from frontierfit.models.system.checks import check_prices, excluded_instruments
+from frontierfit.models.system.checks import excluded_instruments, with_priced_inputs
 from frontierfit.models.system.endogenous import EndogenousSystem
 from frontierfit.models.system.model import STRUCTURES
 from frontierfit.models.system.prices import PriceSystem
@@ -71,11 +72,14 @@ def prepare(
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
-    prices: Sequence[str] | None = None,
+    prices: Sequence[str] | Mapping[str, str] | None = None,
     equations: Sequence[str] | None = None,
     subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
+    constraints: str | Sequence[str] | None = None,
+    increasing: Sequence[str] | None = None,
+    decreasing: Sequence[str] | None = None,
     start: Values | None = None,
     vcov: str = "hessian",
     cluster: Any = None,
@@ -168,8 +172,10 @@ def prepare(
         formula, sides, scaling, prices, equations, panel, weights, cluster, subset
     )
     design = build_design(specification, data, scope)
-    if is_system:
-        (excluded_instruments if prices is None else check_prices)(design)
+    if prices is not None:
+        design = with_priced_inputs(design)
+    elif is_system:
+        excluded_instruments(design)
     if design.panel is not None and time_effect in TIME_EFFECTS:
         design.panel.check_spacing(design.index[design.kept])
     errors = _system_errors if is_system else _frontier_errors
@@ -179,7 +185,7 @@ def prepare(
         kind = EndogenousSystem if prices is None else PriceSystem
     means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
 
-    def frontier(prefix: str = "") -> Frontier:
+    def frontier(limits: tuple[Constraint, ...], prefix: str = "") -> Frontier:
         """Determinants of "sigma_u" are every class's, and those of "class1.sigma_u" that one's."""
         others = tuple(each for each in prefixes if each != prefix)
         given = [(k.removeprefix(prefix), k) for k in determinants if not k.startswith(others)]
@@ -187,19 +193,29 @@ def prepare(
             given, [*distribution.parameters, *means, *(effect.names if effect else ())]
         )
         choices = Choices(
-            distribution, matched, scaling is not None, time_effect, integration, effect
+            distribution, matched, scaling is not None, time_effect, integration, effect, limits
         )
         return kind.of(design, choices)
 
     prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
-    model: Model
-    if prefixes:
-        model = LatentClasses.of([frontier(prefix) for prefix in prefixes])
-    elif fully_efficient is not None:
-        model = ZeroInefficiency.of([frontier()])
-    else:
-        model = frontier()
-    model = model.restrict(fixed=named_values(fixed))
+
+    def assembled(*limits: Constraint) -> Model:
+        model: Model
+        if prefixes:
+            model = LatentClasses.of([frontier(limits, prefix) for prefix in prefixes])
+        elif fully_efficient is not None:
+            model = ZeroInefficiency.of([frontier(limits)])
+        else:
+            model = frontier(limits)
+        return model.restrict(fixed=named_values(fixed))
+
+    model = assembled()
+    if limits := [
+        *written(constraints, model.parameters),
+        *monotone(increasing, decreasing, design),
+    ]:
+        refuse_contradictions(limits, model.parameters, model.fixed)
+        model = assembled(*limits)
     return Job(model, vcov if cluster is None else "robust", named_values(start))
 
 
@@ -268,7 +284,7 @@ def _system_errors(
             "structure='jointnormal' takes no choice of copula or of marginals.",
         )
         copula = "gaussian"
-    labels = [each.name for each in design.equations] or design.frontier.names[2:]
+    labels = [each.name for each in design.equations] or [*(design.specification.prices or ())][1:]
     copulas = copula if isinstance(copula, list | tuple) else [copula or "aps2b"] * len(labels)
     refuse(
         len(copulas) != len(labels),

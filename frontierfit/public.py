@@ -39,6 +39,7 @@ from frontierfit.models.sample import Sample
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Parameter
 from frontierfit.reports.tables import table
+from frontierfit.reports.technology import Technology
 from frontierfit.result import Result
 from frontierfit.selection import Selection, select
 
@@ -67,6 +68,7 @@ __all__ = [
     "Sample",
     "Selection",
     "Simulation",
+    "Technology",
     "Vine",
     "available",
     "compare",

@@ -1,15 +1,17 @@
 """The result of a fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from functools import cached_property
+from dataclasses import asdict
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from frontierfit.analysis import effects, notes, parameters, scores
+from frontierfit.analysis.elasticities import elasticities
 from frontierfit.analysis.ranking import default_ranking
+from frontierfit.analysis.roles import Names, named
 from frontierfit.analysis.skewness import skewness
 from frontierfit.data.source import caller_scope
 from frontierfit.distributions.posterior import interval_levels
@@ -32,6 +34,7 @@ from frontierfit.reports import plots
 from frontierfit.reports.coefficients import sections
 from frontierfit.reports.json import as_json
 from frontierfit.reports.summary import Summary, summary
+from frontierfit.reports.technology import Technology
 
 
 class Result:
@@ -133,8 +136,8 @@ class Result:
             "profile" inverts the likelihood-ratio test. "wald" uses the standard errors, on the
             link scale. "auto" profiles the intercept and the parameters of u and v, whose Wald
             intervals cover too rarely, unless the covariance is robust or there are weights.
-            With many terms for its firms or rows, "auto" is "posterior": the intervals of
-            `posterior()`, widened to hold the estimate.
+            With many terms for its firms or rows, or under an inequality, "auto" is "posterior":
+            the intervals of `posterior()`, widened to hold the estimate.
         names
             The parameters, if not all.
 
@@ -146,7 +149,8 @@ class Result:
         """
         model, levels, table = self._model, interval_levels(level, alpha), dict[str, Any]()
         choice("method", method, ("auto", "profile", "wald", "posterior"))
-        if method == "auto" and model.has_few_units and not model.improper:
+        has_inequality = not all(each.equal for each in model.constraints)
+        if method == "auto" and (model.has_few_units or has_inequality) and not model.improper:
             method = "posterior"
         level, usual = (
             round(levels[1] - levels[0], 12),
@@ -155,7 +159,7 @@ class Result:
         for name in self._names if names is None else np.atleast_1d(np.array(names)):
             name = choice("parameter", name, self._names)
             has_wald = not (usual or np.isnan(self.std_errors[name]))
-            if name in model.fixed:
+            if name in self.estimate.settled:
                 table[name] = np.nan, np.nan
             elif method == "posterior":  # the estimate may be on a bound, which no draw reaches
                 lower, upper = self._posterior.draws[name].quantile(levels)
@@ -251,6 +255,11 @@ class Result:
         ]
         return pd.DataFrame(rows, columns=[*DESCRIBING_COLUMNS, *self._names])
 
+    @property
+    def constraints(self) -> pd.DataFrame:
+        """For each constraint: if it is `binding`, on how many distinct `rows`, and its `slack`."""
+        return self.estimate.best.constraints.copy()
+
     # The rows.
 
     def _frame(self, columns: dict[str, Array]) -> pd.DataFrame:
@@ -259,18 +268,13 @@ class Result:
             {name: sample.align(each) for name, each in columns.items()}, sample.index
         )
 
-    def _frontiers(self, in_class: int | None, model: Model | None = None) -> effects.Frontiers:
-        """From parameters to all of a model's frontiers, or to one that then holds every row."""
-        frontiers = (model or self._model).frontiers
+    def _components(self, in_class: int | None, model: Model | None = None) -> list[Component]:
+        """All of a model's frontiers, or the one that is to hold every row."""
+        found = (model or self._model).frontiers(self.estimate.params)
         if in_class is None:
-            return frontiers
-        check_count(in_class, "in_class", 1, len(self._model.frontiers(self.estimate.params)))
-
-        def chosen(params: Array) -> list[Component]:
-            part = frontiers(params)[in_class - 1]
-            return [replace(part, posterior=np.ones(len(part.posterior)))]
-
-        return chosen
+            return found
+        check_count(in_class, "in_class", 1, len(found))
+        return [found[in_class - 1]]
 
     @names_its_options
     @watched
@@ -287,8 +291,7 @@ class Result:
         >>> result.class_probabilities().columns.tolist()
         ['class1', 'class2', 'class']
         """
-        method = self._own("class_probabilities", "classes= or fully_efficient=")
-        table = method(self.estimate.params, data, prior)
+        table = self._model.class_probabilities(self.estimate.params, data, prior)
         likeliest = pd.array(table.to_numpy().argmax(axis=1) + 1, dtype="Int64")
         likeliest[table.isna().any(axis=1).to_numpy()] = pd.NA
         return table.assign(**{"class": likeliest})
@@ -318,7 +321,7 @@ class Result:
         """
         model, params = self._model, self.estimate.params
         if in_class is not None:
-            (part,) = self._frontiers(in_class)(params)
+            (part,) = self._components(in_class)
             model, params = part.frontier, part.params
         return model.predict(params, new).rename("fitted")
 
@@ -371,7 +374,7 @@ class Result:
         sample = scores.enough_of(self._model, sample)
         if in_class is None:
             return scores.efficiency(model, self.estimate.params, query, sample)
-        (part,) = self._frontiers(in_class, model)(self.estimate.params)
+        (part,) = self._components(in_class, model)
         sample = None if sample is None else np.array([part.own(each) for each in sample])
         return scores.efficiency(part.frontier, part.params, query, sample)
 
@@ -444,20 +447,21 @@ class Result:
         ['age']
         """
         moment = choice("moment", of, effects.MOMENTS)
-        owners, frontiers = (
+        owners, components = (
             effects.PARTS[choice("part", part, effects.PARTS)],
-            self._frontiers(in_class),
+            self._components(in_class),
         )
-        return effects.marginal_effects(self.estimate, frontiers, moment, average, owners)
+        return effects.marginal_effects(self.estimate, components, moment, average, owners)
 
     @watched
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
         """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
 
-        An input that also divides the response, as in `log(y / labour) ~`, gets that part back.
+        The sum is that of the other columns. It is given only for a production function whose
+        inputs are beyond doubt. Otherwise a warning says why not, and `technology` has it.
 
-        With `average`, their means and standard errors, and `share_negative`: the share of rows
-        that break monotonicity in that input, or for `returns_to_scale` in any input.
+        With `average`, their means and standard errors, and `share_negative`: the share of rows on
+        which that derivative is negative, or for `returns_to_scale` any of them.
 
         Examples
         --------
@@ -465,7 +469,41 @@ class Result:
         >>> ff.fit("log_y ~ log_x1 * log_x2", ff.datasets.farms()).elasticities().columns.tolist()
         ['log_x1', 'log_x2', 'returns_to_scale']
         """
-        return effects.elasticities(self.estimate, self._frontiers(in_class), average)
+        return elasticities(self.estimate, self._components(in_class), average)
+
+    @names_its_options
+    @watched
+    def technology(
+        self,
+        inputs: Names = None,
+        outputs: Names = None,
+        prices: Names = None,
+        time: str | None = None,
+        logs: Names = None,
+        *,
+        in_class: int | None = None,
+    ) -> Technology:
+        """Give the formula's variables their roles, for elasticities, regularity and productivity.
+
+        Parameters
+        ----------
+        inputs, outputs, prices
+            Columns. A production function needs `inputs`, a distance function also `outputs`, and
+            a cost function `outputs` and `prices`, with any fixed `inputs`. All else is a control.
+        time
+            The column of the trend. By default it is the panel's period, if the frontier has that.
+        logs
+            Those that already hold natural logs. One that is named like `log_k` need not be listed.
+
+        Examples
+        --------
+        >>> import frontierfit as ff
+        >>> result = ff.fit("log_y ~ log_x1 + year", ff.datasets.panel(), panel=("firm", "year"))
+        >>> result.technology(inputs=["log_x1"])
+        <Technology: outputs log_y; inputs log_x1; time year>
+        """
+        roles = named(self._components(in_class)[0].frontier, inputs, outputs, prices, time, logs)
+        return Technology(self.estimate, roles, partial(self._components, in_class))
 
     @watched
     def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:

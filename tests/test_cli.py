@@ -88,6 +88,8 @@ def test_it_prints_the_summary(run, farms):
         ("--copula fgm --fixed theta=-0.5", {"copula": "fgm", "fixed": {"theta": -0.5}}),
         ("--determinants sigma_u=~age", {"determinants": {"sigma_u": "~age"}}),
         ("--weights age --cluster age", {"weights": "age", "cluster": "age"}),
+        ("--constraints log_x1=log_x2", {"constraints": "log_x1 = log_x2"}),
+        ("--decreasing log_x1", {"decreasing": ["log_x1"]}),
         ("--integration simulation:50:3", {"integration": ff.Simulation(50, 3)}),
     ],
 )
@@ -110,9 +112,9 @@ def test_panels_and_systems(run):
         run("fit", FORMULA, "panel.tsv", "--json", "--panel", "firm", "year"),
         ff.fit(FORMULA, panel, panel=("firm", "year")),
     )
-    formula = FORMULA + " + log_x3"
+    formula, pairs = FORMULA + " + log_x3", [f"log_x{j}=log_p{j}" for j in (2, 3, 1)]
     assert_same_fit(
-        run("system", formula, "plants.csv", "--json", "--copula", "fgm", "--prices", *PRICES),
+        run("system", formula, "plants.csv", "--json", "--copula", "fgm", "--prices", *pairs),
         ff.fit_system(formula, plants, prices=PRICES, copula="fgm"),
     )
 

@@ -30,6 +30,7 @@ def test_composed_error(case):
     "classes",
     "published",
     "firm_effects",
+    "constraints",
 )
 def test_fit(case, shared_data):
     call = ff.fit_system if "prices" in case["call"] else ff.fit

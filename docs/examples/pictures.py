@@ -38,6 +38,13 @@ def main(folder: Path) -> None:
     system.plot("joint", axes[2], name="log_x2")
     figure.savefig(folder / "plots.png", dpi=130)
 
+    terms = "translog(milk, meat, land/labour, feed/labour, trend=year, center=TRUE)"
+    options = {"panel": ("farm", "year"), "time_effect": "decay"}
+    distance = ff.fit(f"-log(labour) ~ {terms}", ff.datasets.dairies(), **options)
+    axes = distance.technology(["labour", "land", "feed"], ["milk", "meat"]).plot()
+    axes.set_title("Productivity and its parts (simulated data)", loc="left")
+    axes.figure.savefig(folder / "productivity.png", dpi=130)
+
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "images")

@@ -40,6 +40,14 @@ def on_status(estimate: Estimate) -> Iterator[str]:
     """Why the status is not "interior"."""
     best, plan, names = estimate.best, estimate.best.plan, estimate.model.parameters.names
     yield from plan.explain(best)
+    if best.meets_an_inequality:
+        labels = [e.label for e in plan.constraints if not e.equal]
+        binding = best.constraints["binding"]
+        yield (
+            "The estimate is on the boundary of these constraints: "
+            f"{'; '.join(each for each in labels if binding[each])}. Standard errors are then "
+            "rough, so prefer the intervals of conf_int()."
+        )
     if best.degenerate:
         what, remedy = _where(best)
         yield (

@@ -1,6 +1,7 @@
 """`frontierfit fit` and `frontierfit system`."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from frontierfit.errors import DataError, FrontierError, unknown
 from frontierfit.options import prepare
 
 _READING = ("sep", "decimal", "sheet", "header_row", "encoding")
+#: INPUT=PRICE. An = inside brackets belongs to a call.
+_PAIR = r"\s*([^=(]+?(?:\([^=]*\))?)\s*=\s*(.+)"
 
 
 def run(
@@ -72,14 +75,21 @@ def _columns(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 def _for_python(name: str, value: Any) -> Any:
     """An option's value as `fit` and `fit_system` take it."""
     if name in ("determinants", "fixed", "start"):
-        if len(dict(value)) < len(value):
-            raise FrontierError(f"--{name} names a parameter twice.")
-        return dict(value)
+        return _by_name(name, value)
+    if name == "prices" and all(pairs := [re.fullmatch(_PAIR, each) for each in value]):
+        return _by_name(name, [each.groups() for each in pairs if each])
     if name == "panel":
         return tuple(value)
     if name == "copula" and isinstance(value, list) and len(value) == 1:
         return value[0]
     return _rule(value) if name == "integration" else value
+
+
+def _by_name(option: str, pairs: list[Any]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise FrontierError(f"--{option} names {name} twice.")
+    return dict(pairs)
 
 
 def _rule(text: str) -> Laguerre | Simulation:

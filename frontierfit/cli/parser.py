@@ -65,7 +65,12 @@ def _add_system(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("system")
     add, either = group.add_argument, group.add_mutually_exclusive_group(required=True).add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    either("--prices", metavar="TERM", help="each input's log price, in the inputs' order", **many)
+    either(
+        "--prices",
+        metavar="TERM",
+        help="each input's log price: in order, or as INPUT=PRICE",
+        **many,
+    )
     either("--equations", metavar="FORMULA", help="one for each endogenous regressor", **many)
     add("--copula", metavar="NAME", help="one, or one for each equation (default: aps2b)", **many)
     add("--allocative", metavar="NAME", help="the equations' errors: any noise (default: normal)")
@@ -88,6 +93,9 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add("--subset", metavar="CONDITION", help="the rows to use, as 'year > 2001'")
     add("--weights", metavar="COLUMN", help="rescaled to mean 1")
     add("--fixed", type=_value, metavar="NAME=VALUE", help="parameters to hold", **many)
+    add("--constraints", metavar="RELATION", help="as 'log(k) + log(l) = 1' or 'x >= 0'", **many)
+    add("--increasing", metavar="COLUMN", help="the frontier is so in these, at every row", **many)
+    add("--decreasing", metavar="COLUMN", help="likewise", **many)
     add("--start", type=_value, metavar="NAME=VALUE", help="climb from this point alone", **many)
     add("--vcov", metavar="NAME", help="hessian (default), opg or robust")
     add("--cluster", metavar="COLUMN", help="cluster-robust standard errors")

@@ -1,6 +1,7 @@
 """Climbs on one model's log-likelihood, in its plan's coordinates."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from frontierfit.estimation import tolerances
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.model import Evaluation, Model
 from frontierfit.models.plan import SearchPlan, Subsample
+from frontierfit.numerics.box import Box
 from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.quadrature import ROUGH, Precision
 from frontierfit.parameters import Array
@@ -73,18 +75,26 @@ class Climber:
         curvature: Array | None = None,
     ) -> Maximum | None:
         """The maximum above `x`. None if there is none, or if the climb joins one of `known`."""
-        space, held = self.plan.space, self.held
+        held = self.plan.space.mask()
         for more in (hold, self.plan.idle(x)):
             held = held if more is None else held | more
+        # What a subsample holds must first obey the constraints.
+        if (start := self._region(x, held).nearest(x) if self.plan.region else x) is None:
+            return None
 
         def joins(x: Array, llf: float) -> bool:
             return any(ends_at(each, x, llf) for each in known)
 
-        lower, upper = np.where(held, x, space.lower), np.where(held, x, space.upper)
-        top = climb(self.objective, x, lower, upper, self.tolerance, steps, curvature, joins)
+        region = self._region(start, held | self.held)
+        top = climb(self.objective, start, region, self.tolerance, steps, curvature, joins)
         if top is None:
             return None
         return Maximum(self.plan, top.x, top.value, top.curvature, top.ending)
+
+    def _region(self, x: Array, held: Array) -> Box:
+        space, region = self.plan.space, self.plan.region
+        lower, upper = np.where(held, x, space.lower), np.where(held, x, space.upper)
+        return Box(lower, upper) if region is None else replace(region, lower=lower, upper=upper)
 
     def settle(self, found: Maximum) -> Maximum:
         """Leave a plateau that rises inwards, and go on to a limit that `found` is creeping to."""

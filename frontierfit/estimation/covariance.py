@@ -21,12 +21,13 @@ _STEP = 1e-4
 
 @dataclass(frozen=True)
 class Covariance:
-    """The covariance is `root @ root.T`. Parameters on a bound are treated as known."""
+    """The covariance is `root @ root.T`. Bounds and constraints that bind count as known."""
 
     root: Array
-    #: Masks of the parameters without a standard error. `held` are fixed, on a bound or without
-    #: effect. `unsupported` rest on too few clusters.
+    #: Masks of the parameters without a standard error. `held` are fixed, on a bound, without
+    #: effect, or `constrained` to one value. `unsupported` rest on too few clusters.
     held: Array
+    constrained: Array
     flat: Array
     unsupported: Array
 
@@ -67,16 +68,16 @@ class Covariance:
 
 def whitened_scores(best: Maximum) -> Array:
     """Each unit's scores, in directions in which the information is the identity."""
-    jacobian = best.plan.space.linearise(best.x)[1][best.free]
-    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    jacobian = best.directions.T @ best.plan.space.linearise(best.x)[1]
+    root, _ = _inverse_root(best.information)
     return root.T @ jacobian @ best.plan.model.score_obs(best.coefficients, FINE)
 
 
 def influence(best: Maximum) -> Array:
     """How far each unit moves each parameter, to first order."""
     to_params = best.plan.model.parameters.jacobian(best.coefficients)
-    jacobian = best.plan.space.linearise(best.x)[1][best.free]
-    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    jacobian = best.directions.T @ best.plan.space.linearise(best.x)[1]
+    root, _ = _inverse_root(best.information)
     return to_params @ jacobian.T @ root @ whitened_scores(best)
 
 
@@ -85,13 +86,12 @@ def inflation(best: Maximum) -> Array:
 
     It shrinks none: with few clusters, a sandwich is too small in some directions by chance.
     """
-    root, _ = _inverse_root(best.curvature[best.free][:, best.free])
+    root, _ = _inverse_root(best.information)
     scores = best.plan.model.sample.variance_root(whitened_scores(best), robust=True)
     values, vectors = np.linalg.eigh(scores @ scores.T)
     growth = vectors * (np.sqrt(np.maximum(values, 1)) - 1) @ vectors.T
-    stretch = np.eye(len(best.x))
-    stretch[np.ix_(best.free, best.free)] += root @ growth @ np.linalg.pinv(root)
-    return stretch
+    root = best.directions @ root
+    return np.eye(len(best.x)) + root @ growth @ np.linalg.pinv(root)
 
 
 def _inverse_root(information: Array) -> tuple[Array, Array]:
@@ -104,12 +104,13 @@ def _inverse_root(information: Array) -> tuple[Array, Array]:
 def covariance(best: Maximum, kind: str) -> Covariance:
     model, space, free = best.plan.model, best.plan.space, best.free
     coefficients, jacobian = space.linearise(best.x)
-    information = best.curvature[free][:, free]
+    information, along = best.information, best.directions.T @ jacobian
     if kind == "opg":
-        scores = jacobian[free] @ model.score_obs(coefficients, FINE)
+        scores = along @ model.score_obs(coefficients, FINE)
         scores = model.sample.variance_root(scores, robust=False)
         information = scores @ scores.T
-    to_params = model.parameters.jacobian(coefficients) @ jacobian[free].T
+    report = model.parameters.jacobian(coefficients)
+    to_params = report @ along.T
     root, flat = (to_params @ each for each in _inverse_root(information))
     is_flat = np.square(flat).sum(axis=1) / FLAT > np.square(root).sum(axis=1)
     unsupported = np.zeros(len(root), dtype=bool)
@@ -120,9 +121,12 @@ def covariance(best: Maximum, kind: str) -> Covariance:
     diagnosis = best.diagnosis
     names = {*model.fixed, *diagnosis.on_bound, *compress(space.names, diagnosis.unidentified)}
     held = np.array([name in names for name in model.parameters.names])
+    reach = np.linalg.norm(report @ jacobian[free].T, axis=1)
+    constrained = ~held & (np.linalg.norm(to_params, axis=1) < 1e-7 * reach)
+    held |= constrained
     is_flat &= ~held
     return Covariance(
-        np.where(held[:, None], 0, root), held, is_flat, unsupported & ~held & ~is_flat
+        np.where(held[:, None], 0, root), held, constrained, is_flat, unsupported & ~held & ~is_flat
     )
 
 

@@ -4,8 +4,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from frontierfit.estimation.climber import Climber
+from frontierfit.estimation.tolerances import FLAT
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.predictors import Role
+from frontierfit.numerics.truncated import approximate
 from frontierfit.parameters import Array
 
 #: Across kinks only a step this wide measures the mean curvature.
@@ -35,13 +37,20 @@ def measured_curvature(climber: Climber, found: Maximum) -> Array:
     lengths = np.r_[lengths, np.full(wide.sum(), _WIDE)]
     central = np.r_[uneven | (errors > _LOOSE), np.ones(wide.sum(), dtype=bool)]
 
-    here = climber.objective(found.x).gradient
+    pulls = _multipliers(climber, found)
+
+    def gradient(x: Array) -> Array:
+        """The Lagrangian's, since a constraint may bend in the coordinates."""
+        own = climber.objective(x).gradient
+        return own if found.binding is None else own - pulls @ found.binding.normals(x)
+
+    here = gradient(found.x)
     room = np.minimum(found.x - space.lower, space.upper - found.x)
     changes = np.zeros(axes.shape)
     for column, (axis, length) in enumerate(zip(axes.T, lengths, strict=True)):
         length = min(length, 0.9 * np.nanmin(room / np.abs(axis)))
-        behind = climber.objective(found.x - length * axis).gradient if central[column] else here
-        ahead = climber.objective(found.x + length * axis).gradient
+        behind = gradient(found.x - length * axis) if central[column] else here
+        ahead = gradient(found.x + length * axis)
         changes[:, column] = (behind - ahead) / (length * (1 + central[column]))
     # A mixed derivative is measured twice. A narrow step's measure is preferred to a wide one's.
     trust = np.r_[np.ones(narrow.sum()), np.full(wide.sum(), 1e-9)]
@@ -49,7 +58,31 @@ def measured_curvature(climber: Climber, found: Maximum) -> Array:
     measured = (measured + measured.T) / (trust + trust[:, None])
     if kinks is not None and uneven and np.linalg.eigvalsh(measured).min(initial=0) < -1:
         measured = _secant_information(climber, found, axes)
-    return axes @ measured @ axes.T + np.diag(np.where(free, 0, np.abs(np.diag(found.curvature))))
+    measured = axes @ measured @ axes.T + np.diag(
+        np.where(free, 0, np.abs(np.diag(found.curvature)))
+    )
+    return _with_walls(found, measured, pulls)
+
+
+def _with_walls(found: Maximum, curvature: Array, pulls: Array) -> Array:
+    """Inequalities that bind confine the parameters, much as a greater curvature would."""
+    region, binding = found.plan.region, found.binding
+    if region is None or binding is None or binding.equal.all():
+        return curvature
+    along, walls = found.directions, region.part(~region.equal)
+    values, vectors = np.linalg.eigh(along.T @ curvature @ along)
+    root = along @ vectors / np.sqrt(np.maximum(np.abs(values), FLAT))
+    (slack, jacobian), gradient = walls.linearised(found.x), pulls @ binding.normals(found.x)
+    stiff = approximate(gradient, root, walls.matrix @ jacobian, slack)[1]
+    return curvature + stiff.T @ stiff
+
+
+def _multipliers(climber: Climber, found: Maximum) -> Array:
+    """The gradient, as a combination of the binding constraints' normals."""
+    if found.binding is None:
+        return np.zeros(0)
+    normals, gradient = found.binding.normals(found.x), climber.objective(found.x).gradient
+    return np.linalg.lstsq(normals[:, found.free].T, gradient[found.free], rcond=1e-8)[0]
 
 
 def _secant_information(climber: Climber, found: Maximum, axes: Array) -> Array:

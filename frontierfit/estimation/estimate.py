@@ -11,6 +11,8 @@ from frontierfit.errors import FrontierError, FrontierWarning
 from frontierfit.estimation.covariance import Covariance, covariance, inflation
 from frontierfit.estimation.sampling import Draws, sample
 from frontierfit.estimation.search import search
+from frontierfit.estimation.tolerances import FLAT
+from frontierfit.models.constraints import Constraint, held, settles
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Model
 from frontierfit.parameters import Array
@@ -48,7 +50,7 @@ class Estimate:
 
     @property
     def nparams(self) -> int:
-        return len(self.best.x)
+        return self.best.dimensions
 
     @property
     def aic(self) -> float:
@@ -65,6 +67,19 @@ class Estimate:
     @cached_property
     def covariance(self) -> Covariance:
         return covariance(self.best, self.vcov)
+
+    @property
+    def settled(self) -> list[str]:
+        """The parameters that `fixed` or the equalities leave one value."""
+        model = self.model
+        equalities = [each for each in self.best.plan.constraints if each.equal]
+        names = {name for each in equalities for name in each.names} - model.fixed.keys()
+        alone = (Constraint.on_one(name, name, 0, 0) for name in sorted(names))
+        known = [*equalities, *held(model.fixed)]
+        return [
+            *model.fixed,
+            *(e.label for e in alone if settles(known, e, model.parameters.names)),
+        ]
 
     @property
     def status(self) -> str:
@@ -96,12 +111,12 @@ class Estimate:
 
     @cached_property
     def coordinates_root(self) -> Array | None:
-        """A root of the covariance in the search's coordinates, at an interior maximum."""
-        values, vectors = np.linalg.eigh(self.best.curvature)
-        if self.status != "interior" or values.min(initial=1) <= 0:
+        """A root of the covariance in the search's coordinates, if all of them are regular."""
+        best, (values, vectors) = self.best, np.linalg.eigh(self.best.information)
+        if best.degenerate or not best.free.all() or values.min(initial=1) < FLAT:
             return None
-        root = vectors / np.sqrt(values)
-        return inflation(self.best) @ root if self.has_design_effect else root
+        root = best.directions @ vectors / np.sqrt(values)
+        return inflation(best) @ root if self.has_design_effect else root
 
     def posterior(self, count: int, wanted: float, seed: int | None) -> Draws:
         """`count` draws, with an effective size of `wanted`."""
@@ -127,9 +142,9 @@ class Estimate:
 def starting_point(model: Model, start: Mapping[str, float]) -> Array:
     """The user's values, as coefficients. What they leave out is as in the plan's first start."""
     given = model.parameters.expand(start, "start")
-    held = model.restrict(fixed=given)
+    holding = model.restrict(fixed=given)
     for name, value in model.fixed.items():
-        if held.fixed[name] != value:
-            raise FrontierError(f"{name} is {value} in fixed= but {held.fixed[name]} in start=.")
-    plan = held.plan()
+        if holding.fixed[name] != value:
+            raise FrontierError(f"{name} is {value} in fixed= but {holding.fixed[name]} in start=.")
+    plan = holding.plan()
     return plan.space.coefficients(next(plan.starts([])))

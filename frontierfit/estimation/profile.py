@@ -147,7 +147,11 @@ class Profile:
 
     def _corrected(self, inside: _Point, point: _Point, target: float, jumps: bool) -> float:
         """The value at `point`, after a last step along the secant if that is well defined."""
-        rise, position = point.root - inside.root, point.position
+        # Where no fit exists, the value breaks a constraint.
+        rise, position = (
+            point.root - inside.root,
+            (inside if np.isinf(point.root) else point).position,
+        )
         if not jumps and rise > 10 * _NEAR:
             position += (target - point.root) * (point.position - inside.position) / rise
         return float(self.axis.value(np.clip(position, *self.ends)))

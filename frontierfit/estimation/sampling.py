@@ -19,6 +19,8 @@ from frontierfit.models.predictors import Role
 from frontierfit.numerics.hamiltonian import Chains, convergence
 from frontierfit.numerics.importance import ImportanceSample, Proposal, resample
 from frontierfit.numerics.maximise import Derivatives, climb
+from frontierfit.numerics.region import Region
+from frontierfit.numerics.truncated import approximate
 from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
@@ -63,9 +65,14 @@ def sample(
     if points is None:
         modes = _modes(estimate, target)
         weighted = ImportanceSample(
-            target.log_density, target.admits, modes, _wide(target, modes), generator
+            target.log_density,
+            target.region.allows,
+            target.admits,
+            modes,
+            _wide(target, modes),
+            generator,
         )
-        if _is_enough(weighted, wanted):
+        if _is_enough(weighted, wanted, isinstance(target.region, Region)):
             points, size = (
                 weighted.points[resample(weighted.weights, count, generator)],
                 weighted.effective_size,
@@ -90,14 +97,15 @@ def _normal(
     best, root = estimate.best, estimate.coordinates_root
     if root is None or estimate.model.sample.groups.units < _MANY_UNITS or rivals(estimate):
         return None
-    if np.linalg.norm(root, axis=1).max() > _NARROW:
+    if best.meets_an_inequality or np.linalg.norm(root, axis=1).max() > _NARROW:
         return None
-    z = generator.standard_normal((max(count, 12), len(root)))
+    z = generator.standard_normal((max(count, 12), root.shape[1]))
     points = target.y(best.x + z @ root.T)
     ratios = target.log_density(points[:12]) - [
         np.linalg.slogdet(target.jacobian(each))[1] for each in points[:12]
     ]
-    return points[:count] if np.std(ratios + (z[:12] ** 2).sum(axis=1) / 2) < _MISFIT else None
+    fits = np.std(ratios + (z[:12] ** 2).sum(axis=1) / 2) < _MISFIT
+    return points[:count] if fits and target.region.allows(points).all() else None
 
 
 def _modes(estimate: "Estimate", target: Target) -> Proposal:
@@ -108,7 +116,7 @@ def _modes(estimate: "Estimate", target: Target) -> Proposal:
         if all(
             np.linalg.norm(np.linalg.solve(root, centre - other)) > 1 for _, other, root in found
         ):
-            found.append((height, centre, _root(target, centre, guide)))
+            found.append((height, *_inside(target, centre, _root(target, centre, guide))))
     heights, centres, roots = map(np.array, zip(*found, strict=True))
     # Every mode gets a fair trial, since its approximation may understate it.
     shares = (
@@ -128,15 +136,14 @@ def _mode(estimate: "Estimate", target: Target, source: Maximum) -> tuple[float,
             else target.space.locate(model.parameters.coefficients(relabelled))
         )
     start = target.y(x[None], margin=0.05)[0]
-    values, vectors = np.linalg.eigh(source.curvature)
+    values, vectors = np.linalg.eigh(target.curvature(source))
     root = target.jacobian(start).T @ vectors * np.sqrt(np.abs(values))
     guide = root @ root.T + np.diag(np.where(source.free, 0.1, 4))
-    free = np.full(len(x), np.inf)
 
     def objective(x: Array, curvature: bool) -> Derivatives:
         return Derivatives(*target.gradient(x), guide if curvature else None)
 
-    top = climb(objective, start, -free, free, 0.01, 30, guide)
+    top = climb(objective, start, target.region, 0.01, 30, guide)
     if top is None or not target.admits(top.x):
         return target.gradient(start)[0], start, guide
     return top.value, top.x, top.curvature
@@ -152,6 +159,17 @@ def _root(target: Target, centre: Array, guide: Array) -> Array:
     values, vectors = np.linalg.eigh((measured + measured.T) / 2)
     root = axes @ vectors / np.sqrt(np.clip(np.abs(values), 0.2, 50))
     return np.linalg.cholesky(root @ root.T)
+
+
+def _inside(target: Target, mode: Array, root: Array) -> tuple[Array, Array]:
+    """The centre and the root, once the inequalities have cut the normal at a mode."""
+    if not isinstance(region := target.region, Region):
+        return mode, root
+    slack, jacobian = region.linearised(mode)
+    shift, stiff = approximate(target.gradient(mode)[1], root, region.matrix @ jacobian, slack)
+    centre = region.nearest(mode + shift)
+    covariance = np.linalg.inv(np.linalg.inv(root @ root.T) + stiff.T @ stiff)
+    return mode if centre is None else centre, np.linalg.cholesky(covariance)
 
 
 def _wide(target: Target, modes: Proposal) -> Proposal | None:
@@ -173,12 +191,14 @@ def _wide(target: Target, modes: Proposal) -> Proposal | None:
     return Proposal(np.ones(1), np.where(loose, means, mode)[None], root[None])
 
 
-def _is_enough(weighted: ImportanceSample, wanted: float) -> bool:
+def _is_enough(weighted: ImportanceSample, wanted: float, is_cut: bool) -> bool:
     """Extend the sample until it is, or until adapting has proved of no use."""
     size = weighted.points.shape[1]
     batch, efficient = 150 + 5 * size, _EFFICIENT[size > _FEW_DIMENSIONS]
     if weighted.wide is not None and size <= _FEW_DIMENSIONS:  # a ridge's far end is easily missed
         batch, wanted = 3 * batch, 2 * wanted
+    if is_cut:  # no proposal fits a corner well, and chains are slower there
+        batch, efficient = 3 * batch, 2 * _WORTH
     for rounds in count_from(1):
         lacking = (wanted - weighted.effective_size) / max(weighted.efficiency, efficient)
         most = max(batch, len(weighted.points) / 2)
@@ -190,7 +210,7 @@ def _is_enough(weighted: ImportanceSample, wanted: float) -> bool:
         is_hopeless = (
             size > _FEW_DIMENSIONS and rounds >= _ROUNDS and weighted.efficiency < efficient
         )
-        if is_hopeless or len(weighted.points) > wanted / _WORTH:
+        if is_hopeless or not weighted.effective_size or len(weighted.points) > wanted / _WORTH:
             break
         if weighted.efficiency < 0.6:
             weighted.adapt()
@@ -204,7 +224,7 @@ def _chains(
     starts = np.tile(modes.centres[0], (_CHAINS, 1))
     if weighted.effective_size:
         starts = weighted.points[resample(weighted.weights, _CHAINS, generator)]
-    chains = Chains(target.gradient, target.admits, modes, starts, generator)
+    chains = Chains(target.gradient, target.region, target.admits, modes, starts, generator)
     warm = np.empty((0, starts.shape[1]))
     for _ in range(2):
         warm = np.vstack([warm, *chains.run(_WARM_UP, tuning=True)])

@@ -36,15 +36,14 @@ def search(plan: SearchPlan, start: Array | None = None, thorough: bool = True) 
         maxima = maxima if explorer.needs_no_polish else _polish_the_best(climber, maxima, thorough)
     if not maxima:
         raise ConvergenceError(
-            "The likelihood is zero or undefined at every starting point. Check fixed= and start=, "
-            "and whether the model can produce these data."
+            "The likelihood is zero or undefined at every starting point. Check fixed=, start= "
+            "and constraints=, and whether the model can produce these data."
         )
     checked: list[Maximum] = []
     while maxima[0] not in checked:
         best = _finished(climber, maxima[0])
-        checked.append(
-            _measured(climber, best) if thorough and not climber.needs_no_polish else best
-        )
+        is_known = climber.needs_no_polish and best.binding is None
+        checked.append(_measured(climber, best) if thorough and not is_known else best)
         maxima = ranked([checked[-1], *maxima[1:]])
         if start is None and maxima[0] in checked:
             maxima = _with_fallback(climber, maxima)
@@ -133,14 +132,12 @@ def _measured(climber: Climber, found: Maximum) -> Maximum:
 
 
 def _climb_by_curvature(climber: Climber, found: Maximum) -> Maximum | None:
-    x, free, guide = found.x.copy(), found.free, found.curvature.copy()
-    values, vectors = np.linalg.eigh(found.curvature[free][:, free])
-    guide[np.ix_(free, free)] = (
-        vectors * np.maximum(np.abs(values), tolerances.FLAT / 10) @ vectors.T
-    )
+    x, (values, vectors) = found.x, np.linalg.eigh(found.information)
+    vectors, raised = found.directions @ vectors, np.maximum(np.abs(values), tolerances.FLAT / 10)
+    guide = found.curvature + vectors * (raised - values) @ vectors.T
     if len(values) and values[0] < -tolerances.FLAT:  # a saddle, so step off it
-        x[free] += vectors[:, 0] * 0.3 / max(1, np.sqrt(-values[0]))
-    return climber.climb(x, ~free, 2 * tolerances.STEPS, curvature=guide)
+        x = x + vectors[:, 0] * 0.3 / max(1, np.sqrt(-values[0]))
+    return climber.climb(x, ~found.free, 2 * tolerances.STEPS, curvature=guide)
 
 
 def _canonical(found: Maximum) -> Maximum:

@@ -2,9 +2,13 @@
 
 The search's x is unbent. A scale that can be 0 then becomes an angle, arctan(exp(x)), which
 gives z. y squeezes z softly into its box.
+
+Under equality constraints a point stands for its projection on them, and its distance from that
+is a normal variable of its own.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +16,7 @@ from scipy import special
 
 from frontierfit.estimation.covariance import inflation
 from frontierfit.models.maximum import Maximum
+from frontierfit.numerics.box import Box
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.numerics.special import softplus
 from frontierfit.parameters import Array
@@ -22,7 +27,7 @@ if TYPE_CHECKING:
 
 #: The distance from a bound within which y bends away from z.
 _SOFT = 0.12
-_ROWS_AT_ONCE = 200_000
+_ROWS_AT_ONCE, _MOST_PROJECTIONS = 200_000, 40
 _STEP, _EDGE = 1e-6, 1e-7
 
 
@@ -39,6 +44,17 @@ class Target:
         self.scales = space.at_intercepts(*(e.key for e in space.table.entries if e.can_vanish))
         self.lower = np.where(self.scales, 0, space.lower)
         self.upper = np.where(self.scales, np.pi / 2, space.upper)
+        region, unbounded = self.plan.region, np.full(len(space.names), np.inf)
+        self._equalities = region.part(region.equal) if region and region.equal.any() else None
+        #: The points y that obey the inequalities.
+        self.region = Box(-unbounded, unbounded)
+        if region and not region.equal.all():
+            self.region = replace(
+                region.part(~region.equal), lower=-unbounded, upper=unbounded, function=self.params
+            )
+        if self._equalities:
+            self._normals = self._equalities.normals(self.best.x)
+            self._back = np.linalg.pinv(self._normals, rcond=1e-8)
         self._evaluate = self.model.evaluator(precision)
         # Under clusters or sampling weights the likelihood is tempered by the median design effect.
         # It is also read nearer to its maximum, or further, so that its curvature is the
@@ -77,18 +93,39 @@ class Target:
         """Of x in y, at one point."""
         return _jacobian(self.x, y)
 
+    def _projected(self, x: Array) -> Array:
+        """Rows of coordinates, moved onto the equalities. NaN where that fails."""
+        if self._equalities is None:
+            return x
+        for _ in range(_MOST_PROJECTIONS):
+            slack = self._equalities.slack(x)
+            if (is_near := ~(np.abs(slack).max(axis=1) > 1e-11)).all():
+                return x
+            x = self.space.clip(x - slack @ self._back.T)
+        return np.where(is_near[:, None], x, np.nan)
+
+    def curvature(self, found: Maximum) -> Array:
+        """Minus the Hessian in x, without the prior's."""
+        if self._equalities is None:
+            return found.curvature
+        across = self._back @ self._normals
+        along = np.eye(len(across)) - across
+        return along @ found.curvature @ along + self.model.sample.groups.count * across
+
     def _read_at(self, y: Array) -> Array:
         """The coefficients at which the likelihood is read."""
         z = self._boxed(y)
         z = z if self._shrink is None else self._top + (z - self._top) @ self._shrink.T
-        return self.space.all_coefficients(self._x(z))
+        return self.space.all_coefficients(self._projected(self._x(z)))
 
     def log_prior(self, y: Array) -> Array:
         """With the Jacobian of x in y."""
         z, inside = self._boxed(y), (y - self.lower) / _SOFT
         squeeze = special.log_expit(inside) + special.log_expit((self.upper - y) / _SOFT)
         angles = np.where(self.scales, np.log(np.maximum(np.sin(2 * z), 2 * _EDGE)), 0)
-        return (self.plan.log_priors(self._x(z)) + squeeze - angles).sum(axis=1)
+        on = self._projected(x := self._x(z))
+        distances = self.model.sample.groups.count * (x - on) ** 2 / 2
+        return (self.plan.log_priors(on) + squeeze - angles - distances).sum(axis=1)
 
     def log_density(self, points: Array) -> Array:
         coefficients, logs = self._read_at(points), self.log_prior(points)
@@ -116,7 +153,7 @@ class Target:
 
     def admits(self, y: Array) -> bool:
         """Whether the point is degenerate in no way that the estimate is not."""
-        x = self.x(y[None])[0]
+        x = self._projected(self.x(y[None]))[0]
         if not self.plan.may_be_degenerate(x):
             return True
         faults = Maximum(self.plan, x, np.nan, self.best.curvature).degenerate
@@ -124,6 +161,6 @@ class Target:
 
     def params(self, points: Array) -> Array:
         table, held = self.model.parameters, self.model.fixed
-        params = np.array([table.report(c) for c in self.space.all_coefficients(self.x(points))])
+        params = self.space.params(self._projected(self.x(points)))
         params[:, [table.names.index(name) for name in held]] = list(held.values())
         return params

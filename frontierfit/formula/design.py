@@ -17,7 +17,7 @@ from frontierfit.formula.functions import SHIFTS
 from frontierfit.formula.layout import model_matrix
 from frontierfit.formula.matrix import Matrix
 from frontierfit.formula.sample import Levels, atom_values, chosen_rows, complete_rows, read_weights
-from frontierfit.formula.slopes import Slopes, is_logged, slope_name
+from frontierfit.formula.slopes import Slopes, slope_name
 from frontierfit.formula.specification import (
     FRONTIER,
     SCALING,
@@ -162,34 +162,11 @@ class Design:
         The slope is in the variable's log if it appears under one. Otherwise the variable is
         taken to be a log already.
         """
-        slopes, sides = self.slopes(), [self.recipe.parts.sides[FRONTIER]]
-        variables = slopes.paths(sides[0].atoms)
-        response = self.recipe.parts.response
-        left = slopes.paths([response] if response else [])
-        # A response that is divided by an input stands for its other variable.
-        normalised = not left.keys() <= variables.keys()
-        found = {}
-        for variable, paths in variables.items():
-            slope = found[slope_name(paths)] = slopes.in_variable(paths, sides)[0]
-            if normalised and variable in left:
-                slope[:, -1] -= slopes.of_atom(left[variable], is_logged(paths))
-        return found
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        """The keys of `frontier_slopes` that count towards returns to scale."""
-        slopes = self.slopes()
-        found = slopes.paths(self.recipe.parts.sides[FRONTIER].atoms)
-        logged = tuple(
-            slope_name(paths)
-            for variable, paths in found.items()
-            if is_logged(paths) or any(each.is_log for each in variable.walk())
-        )
-        return logged or tuple(
-            variable.text
-            for variable in found
-            if len(np.unique(slopes.values(variable)[self.kept])) > 2
-        )
+        slopes, terms = self.slopes(), self.recipe.parts.sides[FRONTIER]
+        return {
+            slope_name(paths): slopes.in_variable(paths, [terms])[0]
+            for paths in slopes.paths(terms.atoms).values()
+        }
 
     def determinant_slopes(self) -> dict[str, dict[str, np.ndarray]]:
         """For each determinant, its slopes by the parameter (or "scaling") that it enters."""

@@ -1,7 +1,9 @@
 """Derivatives of a matrix's columns in the variables behind them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from frontierfit.formula.syntax import Node
 from frontierfit.formula.terms import Terms
 
 _STEP = 1e-5  # balances a central difference's truncation against its rounding
+_ROWS_AT_ONCE = 30_000
 _FLAT = (*STEPS, "as.integer", "cut", "ave", "np.floor", "np.ceil", "np.round", "np.sign")
 
 
@@ -64,16 +67,15 @@ class Slopes:
 
     def in_variable(self, paths: list[tuple[Node, ...]], sides: list[Terms]) -> list[np.ndarray]:
         """Each side's slope in the variable, or in its log if it appears under one."""
-        above, below, run = self._both_ways(paths, is_logged(paths))
+        above, below, run = self.both_ways(paths, is_logged(paths))
         with np.errstate(all="ignore"):
             return [
-                (self._filled(terms, above) - self._filled(terms, below)) / run[:, None]
-                for terms in sides
+                np.subtract(*self.matrices(terms, [above, below])) / run[:, None] for terms in sides
             ]
 
     def of_atom(self, paths: list[tuple[Node, ...]], logged: bool) -> np.ndarray:
         """The slope of the one expression at which these chains start."""
-        above, below, run = self._both_ways(paths, logged)
+        above, below, run = self.both_ways(paths, logged)
         return (as_numbers(above[paths[0][0]]) - as_numbers(below[paths[0][0]])) / run
 
     def natural_logs(self, atom: Node) -> float:
@@ -86,7 +88,7 @@ class Slopes:
         is_constant = slope[0] > 0 and np.allclose(slope, slope[0], rtol=1e-6, atol=0)
         return round(float(1 / slope.mean()), 8) if is_constant else 1.0
 
-    def _both_ways(
+    def both_ways(
         self, paths: list[tuple[Node, ...]], logged: bool
     ) -> tuple[Atoms, Atoms, np.ndarray]:
         """The atoms a step up and a step down the variable, and the distance between."""
@@ -104,25 +106,39 @@ class Slopes:
             up, down = values + step, values - step
             with np.errstate(invalid="ignore"):  # a gap that the formula fills has no slope
                 run = np.nan_to_num((up - down)[self.kept], nan=1.0)
-        return self._moved(paths, up), self._moved(paths, down), run
+        variable = paths[0][-1]
+        return self.moved(paths, {variable: up}), self.moved(paths, {variable: down}), run
 
-    def _moved(self, paths: list[tuple[Node, ...]], values: np.ndarray) -> Atoms:
+    def moved(self, paths: list[tuple[Node, ...]], values: Mapping[Node, np.ndarray]) -> Atoms:
+        """The atoms, with these values of the variables at which the chains end."""
         stale = {node for path in paths for node in path}
         moved = Evaluator(self.evaluate.source, self.evaluate.memory)
         moved.variables = self.evaluate.variables
         moved.values = {n: value for n, value in self.evaluate.values.items() if n not in stale}
-        moved.values[paths[0][-1]] = values
+        moved.values |= values
         return {**self.atoms, **{path[0]: moved(path[0])[self.kept] for path in paths}}
 
-    def _filled(self, terms: Terms, atoms: Atoms) -> np.ndarray:
-        matrix = model_matrix(terms, atoms, len(self.kept), "the slopes")
-        return np.column_stack([matrix.values, np.broadcast_to(matrix.offset, len(self.kept))])
+    def matrices(self, terms: Terms, cases: Iterable[Atoms]) -> Iterator[np.ndarray]:
+        """The columns and the offset for each set of atoms. formulaic is given several at once."""
+        cases, at_once = iter(cases), max(_ROWS_AT_ONCE // max(len(self.kept), 1), 1)
+        while batch := list(islice(cases, at_once)):
+            stacked = {atom: _stacked([each[atom] for each in batch]) for atom in terms.atoms}
+            rows = len(next(iter(stacked.values()))) if stacked else len(self.kept) * len(batch)
+            matrix = model_matrix(terms, stacked, rows, "the slopes")
+            values = np.column_stack([matrix.values, np.broadcast_to(matrix.offset, rows)])
+            yield from np.split(values, len(batch))
 
     def in_dummies(self, terms: Terms) -> dict[str, np.ndarray]:
-        """From a factor's first level to each other, or per unit of a step such as round(x)."""
-        slopes = {}
+        """From a factor's first level to each other, or per unit of a step such as round(x).
+
+        Outside interactions that is the same on every row, and it is given once.
+        """
+        slopes: dict[str, np.ndarray] = {}
         for atom in (a for a in terms.atoms if a not in terms.offsets and not any(self._paths(a))):
-            value, steps = self.atoms[atom], dict[str, Value]()
+            interacts = any(atom in term and len(term) > 1 for term in terms.products)
+            rows = np.arange(len(self.kept) if interacts else 1)
+            atoms = {each: self.atoms[each][rows] for each in terms.atoms}
+            value, steps = atoms[atom], dict[str, Value]()
             if isinstance(value, Factor):
                 start: Value = replace(value, codes=0 * value.codes)
                 for code, level in enumerate(value.levels[1:], 1):
@@ -132,10 +148,16 @@ class Slopes:
                 start, units = 0 * value, np.eye(value[0].size)
                 for place, unit in enumerate(units, 1):
                     steps[atom.text + f"[{place}]" * (len(units) > 1)] = start + unit
-            before = self._filled(terms, {**self.atoms, atom: start})
-            for name, step in steps.items():
-                slopes[name] = self._filled(terms, {**self.atoms, atom: step}) - before
+            cases = ({**atoms, atom: each} for each in (start, *steps.values()))
+            before = next(matrices := self.matrices(terms, cases))
+            slopes |= {name: each - before for name, each in zip(steps, matrices, strict=True)}
         return slopes
+
+
+def _stacked(values: list[Any]) -> Value:
+    if isinstance(values[0], Factor):
+        return replace(values[0], codes=np.concatenate([each.codes for each in values]))
+    return np.concatenate(values)
 
 
 def is_logged(paths: list[tuple[Node, ...]]) -> bool:

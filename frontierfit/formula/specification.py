@@ -22,7 +22,7 @@ class Specification:
     formula: str
     determinants: Mapping[str, str] = field(default_factory=dict)
     scaling: str | None = None
-    prices: Sequence[str] | None = None
+    prices: Sequence[str] | Mapping[str, str] | None = None
     equations: Sequence[str] | None = None
     panel: tuple[str, str] | None = None
     weights: Any = None
@@ -60,12 +60,15 @@ class Parts:
         return (name for atom in self.atoms() for name in atom.names())
 
 
-def _listed(given: Any, option: str) -> list[str]:
+def listed(given: Any, option: str) -> list[str]:
     if given is None or isinstance(given, str):
         return [] if given is None else [given]
     if isinstance(given, Mapping | set) or not hasattr(given, "__iter__"):
         raise FormulaError(f"{option} must be a list of strings.")
-    return list(given)
+    found = list(given)
+    if not all(isinstance(each, str) for each in found):
+        raise FormulaError(f"{option} must be a list of strings.")
+    return found
 
 
 def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
@@ -82,13 +85,16 @@ def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
         found[determinants_role(parameter)] = terms(right_side(formula))
     if specification.scaling is not None:
         found[SCALING] = replace(terms(right_side(specification.scaling)), intercept=True)
-    equations = [sides(each) for each in _listed(specification.equations, "equations")]
+    equations = [sides(each) for each in listed(specification.equations, "equations")]
     for left, instruments in equations:
         if equation_role(left) in found:
             raise FormulaError(f"{left.text} has two equations. Put its instruments in one.")
         own, endogenous = terms(instruments, left), [each for each, _ in equations]
         found[equation_role(left)] = _with_exogenous(own, found[FRONTIER], endogenous)
-    prices = tuple(parse(each) for each in _listed(specification.prices, "prices"))
+    given = specification.prices
+    prices = tuple(
+        map(parse, listed(given.values() if isinstance(given, Mapping) else given, "prices"))
+    )
     return Parts(response, found, prices, tuple(left for left, _ in equations))
 
 

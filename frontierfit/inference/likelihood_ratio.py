@@ -14,10 +14,14 @@ from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
 from frontierfit.inference.fitted import Fitted, require_same_rows
 from frontierfit.inference.hypothesis import HypothesisTest
+from frontierfit.models.constraints import held, settles
 from frontierfit.models.model import Feature, Model, NotNested, Restriction
+from frontierfit.numerics.region import row_and_null_space
 from frontierfit.progress import watched
 
 _METHODS = ("auto", "asymptotic", "bootstrap")
+#: A constraint whose slack is within this of 0 is just met.
+_MET = 1e-6
 
 
 def testable(*results: Fitted) -> list[Estimate]:
@@ -37,10 +41,38 @@ def same_units(one: Model, other: Model) -> bool:
 
 
 def restriction(small: Estimate, large: Estimate) -> Restriction:
+    """The small model's inequalities count as far as they bind: given which, it is a chi-square."""
     found = large.model.restriction_to(small.model)
-    if found.df <= 0:
+    own, names = small.best.plan.constraints, small.model.parameters.names
+    labels, equalities = {each.label for each in own}, [each for each in own if each.equal]
+    for each in large.best.plan.constraints:
+        slack = (each.on(names) @ small.params - each.floors).min(initial=np.inf)
+        is_met = slack > -_MET and (slack < _MET or not each.equal)
+        is_implied = is_met and settles([*equalities, *held(small.model.fixed)], each, names)
+        if each.label not in labels and not is_implied:
+            raise NotNested(f"only the larger has the constraint {each.label}")
+        if not each.equal and (slack < _MET or large.best.constraints["binding"][each.label]):
+            found.irregular.append(each.label)
+    if found.irregular:
+        found.df += _equalities(small) - _equalities(large)
+    else:
+        found.df += (len(small.best.x) - small.nparams) - (len(large.best.x) - large.nparams)
+    extra = labels - {each.label for each in large.best.plan.constraints}
+    if found.df < (0 if any(each.label in extra and not each.equal for each in own) else 1):
         raise NotNested("neither has fewer parameters")
     return found
+
+
+def _size(estimate: Estimate) -> tuple[int, int]:
+    return len(estimate.best.x) - _equalities(estimate), -len(estimate.best.plan.constraints)
+
+
+def _equalities(estimate: Estimate) -> int:
+    """The coordinates that a model's equality constraints take away."""
+    region = estimate.best.plan.region
+    if region is None:
+        return 0
+    return row_and_null_space(region.part(region.equal).normals(estimate.best.x))[0].shape[1]
 
 
 @watched
@@ -57,9 +89,10 @@ def lrtest(
 
     The null distribution is the chi-square for ordinary restrictions, and an even mixture of two
     where one parameter is restricted to its bound. Otherwise it comes from a parametric bootstrap:
-    for several bounds, for a limit at infinity, for a shape of u, and for a parameter that is not
-    identified under the null, such as theta when sigma_u = 0, or a further class. With
-    clusters or sampling weights it is scaled by their design effect (Rao and Scott 1984).
+    for several bounds, for an inequality that binds in the larger model, for a limit at infinity,
+    for a shape of u, and for a parameter that is not identified under the null, such as theta when
+    sigma_u = 0, or a further class. With clusters or sampling weights it is scaled by their design
+    effect (Rao and Scott 1984).
 
     Parameters
     ----------
@@ -84,7 +117,7 @@ def lrtest(
     }
     if large is None:
         return lrtest_without(testable(small)[0], "no inefficiency", ("inefficiency",), **options)
-    inner, outer = sorted(testable(small, large), key=lambda each: each.nparams)
+    inner, outer = sorted(testable(small, large), key=_size)
     try:
         found = restriction(inner, outer)
     except NotNested as reason:
@@ -134,7 +167,8 @@ def _test(
         pvalue = (1 + np.count_nonzero(done >= statistic / scale - 1e-6)) / (1 + len(done))
         null = f"parametric bootstrap, {len(done)} replications, {replications - len(done)} failed"
     else:
-        pvalue, null = special.chdtrc(found.df, statistic / scale), f"chi-square({found.df})"
+        pvalue = special.chdtrc(found.df, statistic / scale) if found.df else np.float64(1)
+        null = f"chi-square({found.df})"
     if found.on_bound and not drawn:
         fewer = (
             special.chdtrc(found.df - 1, statistic / scale) if found.df > 1 else statistic < 1e-6

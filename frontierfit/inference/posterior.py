@@ -52,7 +52,7 @@ class Posterior:
     def conf_int(self, level: float | None = None, *, alpha: float | None = None) -> pd.DataFrame:
         """Central intervals that hold `level` of the posterior: by default 0.95, or 1 - `alpha`."""
         table = self.draws.quantile(interval_levels(level, alpha)).T
-        table.loc[list(self.estimate.model.fixed)] = np.nan
+        table.loc[self.estimate.settled] = np.nan
         return table.set_axis(["lower", "upper"], axis=1)
 
     @watched

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import lapack
 
 from frontierfit.numerics.maximise import Ending
+from frontierfit.numerics.region import Region, row_and_null_space
 from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
@@ -80,13 +82,66 @@ class Maximum:
 
     @property
     def kind(self) -> str:
-        return "limit" if self.degenerate else "boundary" if self.diagnosis.sides else "interior"
+        on_boundary = self.diagnosis.sides or self.meets_an_inequality
+        return "limit" if self.degenerate else "boundary" if on_boundary else "interior"
+
+    @cached_property
+    def binding(self) -> Region | None:
+        """The rows of the constraints that hold with equality here, if any do."""
+        region = self.plan.region
+        if region is None or not (rows := region.binding(self.x)).any():
+            return None
+        return region.part(rows)
+
+    @cached_property
+    def constraints(self) -> pd.DataFrame:
+        """Each constraint's verdict. The slack is its least, in the units of its own terms."""
+        region, table, start = self.plan.region, {}, 0
+        binds = np.zeros(0, dtype=bool) if region is None else region.binding(self.x)
+        for each in self.plan.constraints:
+            own, start = binds[start : start + len(each.floors)], start + len(each.floors)
+            slack = each.on(self.plan.space.table.names) @ self.params - each.floors
+            table[each.label] = (
+                own.any(),
+                own.sum(),
+                0.0 if own.any() else slack.min(initial=np.inf),
+            )
+        return pd.DataFrame.from_dict(table, "index", columns=["binding", "rows", "slack"])
+
+    @property
+    def meets_an_inequality(self) -> bool:
+        return self.binding is not None and not self.binding.equal.all()
+
+    @cached_property
+    def dimensions(self) -> int:
+        """The coordinates, less the rank of the binding constraints."""
+        if self.binding is None:
+            return len(self.x)
+        return row_and_null_space(self.binding.normals(self.x))[1].shape[1]
 
     @cached_property
     def free(self) -> Array:
         """The coordinates that are identified and off their bounds."""
         diagnosis = self.diagnosis
         return ~(diagnosis.unidentified | self.plan.space.at_intercepts(*diagnosis.sides))
+
+    @cached_property
+    def directions(self) -> Array:
+        """Orthonormal columns: the moves of the free coordinates along the binding constraints.
+
+        One of many rows is left to `curvature`, since other rows would bind in another sample.
+        """
+        axes, region = np.eye(len(self.x))[:, self.free], self.plan.region
+        if region is None:
+            return axes
+        sizes = np.array([len(each.floors) for each in self.plan.constraints])
+        known = region.part(region.binding(self.x) & np.repeat(sizes == 1, sizes))
+        return axes @ row_and_null_space(known.normals(self.x)[:, self.free])[1]
+
+    @property
+    def information(self) -> Array:
+        """The curvature along `directions`."""
+        return self.directions.T @ self.curvature @ self.directions
 
     def std_error(self, key: str) -> float:
         """That of an entry's intercept in the coordinates, or infinity if it has none."""

@@ -17,6 +17,7 @@ from scipy import special
 
 from frontierfit.distributions.posterior import QUANTILES
 from frontierfit.errors import FrontierError
+from frontierfit.models.constraints import Constraint
 from frontierfit.models.plan import SearchPlan
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
@@ -140,6 +141,11 @@ class Model:
     #: The parameters that are held, by name.
     fixed: Mapping[str, float] = {}
 
+    @cached_property
+    def constraints(self) -> Sequence[Constraint]:
+        """Linear equalities and inequalities that `params` must obey."""
+        return ()
+
     # The likelihood.
 
     def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
@@ -238,9 +244,10 @@ class Model:
         raise FrontierError("This model cannot be resampled: it has no `resample`.")
 
     def adopt(self, drawn: "Model") -> "Model":
-        """What `simulate` or `resample` returned, with this model's `fixed` and `parameters`."""
+        """What `simulate` or `resample` returned, with this model's parameters and limits."""
         model = copy(drawn)
         model.fixed, model.parameters = self.fixed, self.parameters
+        model.constraints = self.constraints
         return model
 
     def observing(self, other: "Model") -> "Model":
@@ -300,6 +307,10 @@ class Model:
     def frontiers(self, params: Array) -> list[Component]:
         """The frontiers over which elasticities, marginal effects and moments are averaged."""
         raise FrontierError("This model has no frontier.")
+
+    def class_probabilities(self, params: Array, data: Any, prior: bool) -> pd.DataFrame:
+        """Of each of several `frontiers`, on the user's rows or on these."""
+        raise FrontierError("class_probabilities() needs classes= or fully_efficient=.")
 
     def derived(self, params: Array) -> dict[str, float]:
         """Functions of the parameters that reports show."""

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from frontierfit.models.constraints import Constraint, region, resolved
 from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
 from frontierfit.models.predictors import Role
 from frontierfit.models.space import SearchSpace
+from frontierfit.numerics.box import Box
+from frontierfit.numerics.region import Region
 from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
@@ -72,6 +75,18 @@ class SearchPlan:
         """A first value for each parameter that has a range."""
         entries = self.space.table.entries
         return {each.key: each.parameter.starting_values[0] for each in entries if each.parameter}
+
+    @cached_property
+    def constraints(self) -> list[Constraint]:
+        return resolved(self.model.constraints, self.space.table)
+
+    @cached_property
+    def region(self) -> Region | None:
+        """The coordinates that obey the model's constraints, if it has any."""
+        if not self.constraints:
+            return None
+        space = self.space
+        return region(self.constraints, space.table, Box(space.lower, space.upper), space.params)
 
     # Exploring.
 

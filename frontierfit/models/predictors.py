@@ -89,7 +89,7 @@ class LinearPredictor:
     def report(self, coefficients: Array) -> Array:
         if self.transform is None:
             return self.unit * self.link.value(coefficients)
-        return self.origin + self.transform @ coefficients
+        return self.origin + coefficients @ self.transform.T
 
     def jacobian(self, coefficients: Array) -> Array:
         """Of `report`."""
@@ -172,9 +172,9 @@ class ParameterTable(Mapping[str, LinearPredictor]):
         return type(self)((each.take(rows) for each in self.entries), self.groups)
 
     def report(self, coefficients: Array) -> Array:
-        """The parameters in the user's units."""
-        parts = [each.report(coefficients[self.slices[each.key]]) for each in self.entries]
-        return np.concatenate(parts)
+        """The parameters in the user's units, for one point or for rows of them."""
+        parts = [each.report(coefficients[..., self.slices[each.key]]) for each in self.entries]
+        return np.concatenate(parts, axis=-1)
 
     def coefficients(self, params: Array) -> Array:
         """The inverse of `report`."""

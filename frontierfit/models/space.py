@@ -94,6 +94,10 @@ class SearchSpace:
     def coefficients(self, x: Array) -> Array:
         return self.all_coefficients(x[None])[0]
 
+    def params(self, points: Array) -> Array:
+        """For rows of coordinates."""
+        return self.table.report(self.all_coefficients(points))
+
     def locate(self, coefficients: Array) -> Array:
         """The coordinates of these coefficients, or of the nearest that `fixed` allows."""
         point = self.straighten(coefficients[None], -1)[0]

@@ -9,27 +9,33 @@ from dataclasses import replace
 
 import numpy as np
 
+from frontierfit.numerics.box import Box
 from frontierfit.numerics.importance import Proposal
 from frontierfit.parameters import Array
 
 #: The share of trajectories to accept, their mean length in standard deviations, and most steps.
 _ACCEPTED, _LENGTH, _MOST_STEPS = 0.72, 1.6, 25
-#: A trajectory whose energy is off by this much has diverged.
-_DIVERGED = 30.0
+#: A trajectory whose energy is off by this much has diverged, and so has one that bounces on.
+_DIVERGED, _MOST_BOUNCES = 30.0, 500
 
 
 class Chains:
-    """`gradient` gives the log density at a point, and its gradient."""
+    """`gradient` gives the log density at a point, and its gradient.
+
+    A trajectory bounces off the flat walls of the `region`, and is rejected beyond any other.
+    """
 
     def __init__(
         self,
         gradient: Callable[[Array], tuple[float, Array]],
+        region: Box,
         admits: Callable[[Array], bool],
         modes: Proposal,
         starts: Array,
         generator: np.random.Generator,
     ) -> None:
         self.gradient, self.admits, self.modes, self.generator = gradient, admits, modes, generator
+        self.region, self.walls = region, region.flat_walls(modes.centres[0], modes.roots[0])
         self.states = [(each, *gradient(each)) for each in starts]
         self.step = 1.2 / starts.shape[1] ** 0.25
 
@@ -73,7 +79,7 @@ class Chains:
         energy, kinetic = value - momentum @ momentum / 2, momentum @ momentum / 2
         for _ in range(min(int(np.ceil(_LENGTH / self.step)), _MOST_STEPS)):
             momentum = momentum + step / 2 * slope @ root
-            point = point + step * root @ momentum
+            point, momentum = self._drift(point, momentum, root, step)
             value, slope = self.gradient(point)
             momentum = momentum + step / 2 * slope @ root
             if not value - momentum @ momentum / 2 > energy - _DIVERGED:
@@ -81,6 +87,23 @@ class Chains:
         return self._propose(
             chain, (point, value, slope), float(kinetic - momentum @ momentum / 2), mode, mode
         )
+
+    def _drift(
+        self, point: Array, momentum: Array, root: Array, time: float
+    ) -> tuple[Array, Array]:
+        normals, floors = self.walls
+        for _ in range(_MOST_BOUNCES):
+            rates = normals @ (velocity := root @ momentum)
+            times = np.where(rates < 0, (floors - normals @ point) / rates, np.inf)
+            if not times.min(initial=np.inf) < time:
+                return point + time * velocity, momentum
+            point, time, normal = (
+                point + times.min() * velocity,
+                time - times.min(),
+                normals[times.argmin()] @ root,
+            )
+            momentum = momentum - 2 * normal * (normal @ momentum) / (normal @ normal)
+        return np.nan * point, momentum
 
     def _mode_of(self, point: Array) -> int:
         logs = self._log_chances(point)
@@ -90,6 +113,8 @@ class Chains:
         self, chain: int, state: tuple[Array, float, Array], gain: float, here: int, there: int
     ) -> float:
         """Metropolis' rule. It returns the chance of acceptance, leaving `admits` aside."""
+        if not self.region.allows(state[0][None])[0]:
+            return 0.0
         before = self.states[chain]
         gain += state[1] + self._log_chances(state[0])[there]
         chance = np.nan_to_num(

@@ -13,6 +13,8 @@ from frontierfit.parameters import Array
 _POINTS_PER_DIMENSION, _MOST_COMPONENTS = 3, 7
 #: The share of the points that come from the wide proposal, and the same at first.
 _WIDE, _FIRST_WIDE = 0.2, 0.7
+#: The points that are drawn at most, for each that is allowed.
+_MOST_TRIES = 200
 
 
 @dataclass(frozen=True)
@@ -102,18 +104,20 @@ class ImportanceSample:
     """Points from a run of proposals, each weighted as if it came from their mixture.
 
     A share of the points always comes from `wide`, in case the adaptation has missed a region.
-    `admits` rules points out. It is costly, so it is asked only of those whose weight counts.
+    `allows` rules rows of points out before their density is worked out. `admits` rules one out
+    too, but is costly, so it is asked only of those whose weight counts.
     """
 
     def __init__(
         self,
         log_density: Callable[[Array], Array],
+        allows: Callable[[Array], Array],
         admits: Callable[[Array], bool],
         proposal: Proposal,
         wide: Proposal | None,
         generator: np.random.Generator,
     ) -> None:
-        self.log_density, self.admits = log_density, admits
+        self.log_density, self.allows, self.admits = log_density, allows, admits
         self.proposal, self.wide, self.generator = proposal, wide, generator
         self.points, self.logs = np.empty((0, proposal.centres.shape[1])), np.empty(0)
         self.weights, self._asked = np.empty(0), np.empty(0, dtype=bool)
@@ -124,13 +128,19 @@ class ImportanceSample:
 
     def extend(self, count: int) -> None:
         proposal = self.proposal.mixed(self.wide, _WIDE if self._used else _FIRST_WIDE)
-        new = proposal.draw(count, self.generator)
+        new, drawn = self.points[:0], 0
+        while len(new) < count and drawn < _MOST_TRIES * count:
+            lacking = int((count - len(new)) * (drawn + 1) / (len(new) + 1))
+            points = proposal.draw(min(lacking, 20 * count), self.generator)
+            new, drawn = np.vstack([new, points[self.allows(points)]]), drawn + len(points)
+        if not (count := len(new)):
+            return
         self.points, self.logs = (
             np.vstack([self.points, new]),
             np.r_[self.logs, self.log_density(new)],
         )
         self._asked = np.r_[self._asked, np.zeros(count, dtype=bool)]
-        self._used.append((count, proposal))
+        self._used.append((drawn, proposal))
         terms = [np.log(n) + each.log_terms(self.points) for n, each in self._used]
         proposed = special.logsumexp(np.vstack(terms), axis=0)
         while True:

@@ -1,4 +1,4 @@
-"""A climb to a local maximum in a box, by Newton's or quasi-Newton steps.
+"""A climb to a local maximum in a box or a part of one, by Newton's or quasi-Newton steps.
 
 SciPy's bounded optimisers can neither start from a known curvature nor use an exact one, and
 likelihoods offer both.
@@ -11,8 +11,8 @@ from functools import partial
 from typing import Literal, Protocol
 
 import numpy as np
-from scipy.linalg import lapack
 
+from frontierfit.numerics.box import Box
 from frontierfit.parameters import Array
 
 #: A predicted gain above this is far from the top.
@@ -54,8 +54,7 @@ class Objective(Protocol):
 def climb(
     objective: Objective,
     start: Array,
-    lower: Array,
-    upper: Array,
+    region: Box,
     tolerance: float,
     steps: int = 200,
     curvature: Array | None = None,
@@ -63,37 +62,34 @@ def climb(
 ) -> Summit | None:
     """Climb until the predicted gain is below `tolerance`.
 
-    Coordinates should be scaled so that a step of 1 is large. Returns None if the function is not
-    finite at the start, or once `abandon(x, value)` is true.
+    Coordinates should be scaled so that a step of 1 is large. Returns None if the region is empty,
+    if the function is not finite at the start, or once `abandon(x, value)` is true.
     """
-    x = np.clip(start, lower, upper)
-    guided = curvature is not None
-    here = objective(x, not guided)
-    if not _finite(here):
+    x, guided = region.nearest(start), curvature is not None
+    if x is None or not _finite(here := objective(x, not guided)):
         return None
     # Asked for a curvature, the objective gives one.
     matrix: Array = here.curvature if not guided or here.exact else curvature  # type: ignore[assignment]
     radius, fresh, values = 1.0, True, [here.value]
     ending: Ending = "rising"
     for _ in range(steps):
-        step = _newton_step(here.gradient, matrix, lower - x, upper - x)
+        step = region.step(x, here.gradient, matrix)
         gain = float(0.5 * here.gradient @ step)
         length = np.abs(step).max(initial=0)
         # A true Newton step misses the top by about its square, so the last needs no check.
         if here.exact and length * length < 100 * tolerance and gain < _FAR:
-            return Summit(np.clip(x + step, lower, upper), here.value + gain, matrix, "top")
+            top = region.nearest(x + step)
+            return Summit(x if top is None else top, here.value + gain, matrix, "top")
         if gain < tolerance:
             ending = "top"
             break
         if abandon is not None and length < _SHORT and abandon(x + step, here.value + gain):
             return None
         if length > radius:
-            step = _damped_step(here.gradient, matrix, lower - x, upper - x, radius)
+            step = _damped_step(region, x, here.gradient, matrix, radius)
         # Far from the top the curvature changes faster than secants can follow it.
         renew = not guided and gain > _FAR
-        found = _line_search(
-            partial(objective, curvature=renew), x, here, step, (lower, upper), tolerance
-        )
+        found = _line_search(partial(objective, curvature=renew), x, here, step, region, tolerance)
         if found is None:
             if fresh:
                 ending = "top" if gain < max(100 * tolerance, 1e-3) else "stalled"
@@ -133,18 +129,18 @@ def _line_search(
     x: Array,
     here: Derivatives,
     step: Array,
-    bounds: tuple[Array, Array],
+    region: Box,
     least: float,
 ) -> tuple[Array, Derivatives, float] | None:
     """Find a multiple of the step that gains. None if what is left to gain is below `least`."""
     rate, fraction, best = here.gradient @ step, 1.0, None
     for _ in range(10):
-        moved = np.minimum(np.maximum(x + fraction * step, bounds[0]), bounds[1])
-        there = objective(moved)
+        moved = region.nearest(x + fraction * step)
+        there = Derivatives(-np.inf, step) if moved is None else objective(moved)
         gained = there.value - here.value if _finite(there) else -np.inf
         if best is not None and gained <= best[1].value - here.value:
             break
-        if gained > 1e-4 * fraction * rate:
+        if moved is not None and gained > 1e-4 * fraction * rate:
             best = moved, there, fraction
             if (
                 fraction < 1
@@ -160,50 +156,15 @@ def _line_search(
     return best
 
 
-def _newton_step(gradient: Array, curvature: Array, below: Array, above: Array) -> Array:
-    """The quadratic model's best step between `below` and `above`, fixing one bound at a time."""
-    free = np.where(gradient > 0, above, -below) > 1e-12
-    step = np.zeros(len(gradient))
-    for count in range(np.count_nonzero(free), 0, -1):
-        if count == len(step):
-            change = _solve(curvature, gradient)
-        else:
-            change = np.zeros(len(step))
-            change[free] = _solve(curvature[free][:, free], (gradient - curvature @ step)[free])
-        trial = step + change
-        if not np.count_nonzero(np.maximum(below - trial, trial - above) > 1e-12):
-            return trial
-        room = np.where(change != 0, (np.where(change > 0, above, below) - step) / change, np.inf)
-        blocked = room.argmin()
-        step += min(max(room[blocked], 0), 1) * change
-        free[blocked] = False
-        if gradient @ step < 0:
-            break
-    return step
-
-
-def _damped_step(
-    gradient: Array, curvature: Array, below: Array, above: Array, radius: float
-) -> Array:
+def _damped_step(region: Box, x: Array, gradient: Array, curvature: Array, radius: float) -> Array:
     """A Levenberg step no longer than `radius`: it shortens the flat directions first."""
     damping = 1e-4 * np.abs(gradient).max() / radius
     while True:
-        step = _newton_step(gradient, curvature + damping * np.eye(len(gradient)), below, above)
+        step = region.step(x, gradient, curvature + damping * np.eye(len(gradient)))
         length = np.abs(step).max()
         if not length > 2 * radius:
             return step * min(1, radius / max(length, 1e-300))
         damping *= 8
-
-
-def _solve(curvature: Array, gradient: Array) -> Array:
-    """Newton's step, going uphill also where the function is not concave."""
-    _, step, failed = lapack.dposv(curvature, gradient)
-    if not failed:
-        return step
-    values, vectors = np.linalg.eigh(curvature)
-    return vectors @ (
-        gradient @ vectors / np.maximum(np.abs(values), 1e-13 * abs(values[-1]) + 1e-12)
-    )
 
 
 def _update(curvature: Array, step: Array, fall: Array) -> Array:

@@ -1,19 +1,24 @@
 """What a table of fits shows, whatever its format."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from frontierfit.analysis import effects
+from frontierfit.analysis.elasticities import elasticities
 from frontierfit.analysis.least_squares import least_squares_table
 from frontierfit.analysis.notes import on_status
+from frontierfit.analysis.roles import named as named_roles
 from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.analysis.technology import RETURNS, TECHNICAL_CHANGE
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.reports.coefficients import marked_coefficients, sections
+from frontierfit.reports.coefficients import marked_coefficients, sections, shown_constraints
+from frontierfit.reports.technology import Technology
 
+_LABELS = {RETURNS: "Returns to scale", TECHNICAL_CHANGE: "Technical change"}
 _STARS = (0.1, 0.05, 0.01)
 #: The sections that stand last, in this order.
 _LAST = ("elasticities", "effects", "model", "fit")
@@ -35,7 +40,7 @@ class Layout(NamedTuple):
     digits: int
     stars: bool
     ols: bool
-    elasticities: bool
+    elasticities: bool | Mapping[str, Any]
     marginal_effects: bool
 
 
@@ -79,13 +84,19 @@ def cells(named: dict[str, Estimate], layout: Layout) -> pd.DataFrame:
 
 
 def _averages(estimate: Estimate, layout: Layout) -> Iterator[tuple[tuple[str, str], pd.Series]]:
-    frontiers = estimate.model.frontiers
-    if layout.elasticities:
-        for name, row in effects.elasticities(estimate, frontiers, average=True).iterrows():
-            label = "Returns to scale" if name == effects.RETURNS else f"Elasticity: {name}"
-            yield ("elasticities", label), row
-    if layout.marginal_effects and effects.has_determinants(frontiers(estimate.params)):
-        table = effects.marginal_effects(estimate, frontiers, "mean", True, effects.PARTS["whole"])
+    if not (layout.elasticities or layout.marginal_effects):
+        return
+    components = estimate.model.frontiers(estimate.params)
+    if isinstance(layout.elasticities, Mapping):
+        roles = named_roles(components[0].frontier, **layout.elasticities)
+        technology = Technology(estimate, roles, lambda _: components)
+        table = technology.elasticities(average=True)
+    elif layout.elasticities:
+        table = elasticities(estimate, components, average=True)
+    for name, row in table.iterrows() if layout.elasticities else ():
+        yield ("elasticities", _LABELS.get(name, f"Elasticity: {name}")), row
+    if layout.marginal_effects and effects.has_determinants(components):
+        table = effects.marginal_effects(estimate, components, "mean", True, effects.PARTS["whole"])
         table["p_value"] = 2 * special.ndtr(-np.abs(table["estimate"] / table["std_error"]))
         yield from ((("effects", f"Effect on E[u]: {name}"), row) for name, row in table.iterrows())
 
@@ -123,7 +134,8 @@ def _about(estimate: Estimate) -> Column:
         "Mean efficiency": "" if np.isnan(efficiency) else f"{efficiency:.3f}",
         "Status": estimate.status,
     }
-    parts = {"model": choices | {"Panel model": about.panel}, "fit": fit}
+    choices |= {"Panel model": about.panel, "Constraints": shown_constraints(estimate)}
+    parts = {"model": choices, "fit": fit}
     return {(part, k): Cell(text) for part, own in parts.items() for k, text in own.items() if text}
 
 

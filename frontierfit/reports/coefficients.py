@@ -14,11 +14,18 @@ def marked_coefficients(estimate: Estimate) -> pd.DataFrame:
     reasons = {
         "fixed": table.index.isin(estimate.model.fixed),
         "boundary": table.index.isin(diagnosis.on_bound),
+        "constrained": estimate.covariance.constrained,
         "too few clusters": estimate.covariance.unsupported,
         "not identified": estimate.covariance.missing,
     }
     table.loc[table.index.isin(diagnosis.vanished), "estimate"] = 0.0
     return table.assign(mark=np.select(list(reasons.values()), list(reasons), ""))
+
+
+def shown_constraints(estimate: Estimate) -> str:
+    """As they were typed, with a mark on each inequality that binds."""
+    binding, constraints = estimate.best.constraints["binding"], estimate.best.plan.constraints
+    return "; ".join(e.label + " (binds)" * bool(binding[e.label] > e.equal) for e in constraints)
 
 
 def sections(estimate: Estimate) -> list[str]:

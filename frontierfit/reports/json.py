@@ -22,6 +22,7 @@ def as_json(estimate: Estimate, notes: list[str]) -> str:
         "notes": notes,
         "dropped": len(model.sample.index) - model.sample.groups.count,
         "params": marked_coefficients(estimate).to_dict("index"),
+        "constraints": estimate.best.constraints.to_dict("index"),
         "derived": shown_derived(estimate).to_dict("index"),
     }
     return json.dumps(_with_nulls(content), indent=2, allow_nan=False)

@@ -11,7 +11,12 @@ import pandas as pd
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference.likelihood_ratio import lrtest_without
-from frontierfit.reports.coefficients import marked_coefficients, sections, shown_derived
+from frontierfit.reports.coefficients import (
+    marked_coefficients,
+    sections,
+    shown_constraints,
+    shown_derived,
+)
 
 _HEADINGS = {
     "estimate": "Estimate",
@@ -59,6 +64,7 @@ def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
         "Formula": about.formula,
         "Errors": about.phrase,
         **about.facts,
+        "Constraints": shown_constraints(estimate),
         "Observations": f"{sample.groups.count}" + (f" ({absent})" if absent else ""),
         "Covariance": estimate.vcov
         + ("" if clusters is None else f", in {clusters.max() + 1} clusters"),

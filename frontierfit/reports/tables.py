@@ -39,7 +39,7 @@ def table(
     digits: int = 3,
     stars: bool = True,
     ols: bool = False,
-    elasticities: bool = False,
+    elasticities: bool | Mapping[str, Any] = False,
     marginal_effects: bool = False,
     labels: Mapping[str, str] | None = None,
     caption: str | None = None,
@@ -62,7 +62,8 @@ def table(
     ols
         Whether to lead with least squares on the first fit's frontier.
     elasticities, marginal_effects
-        Whether to add their averages over the rows.
+        Whether to add their averages over the rows. `elasticities` can also be the options of
+        `Result.technology`, as a dict.
     labels
         Names to show in place of the parameters' own. Like all text, they are never read as markup.
     caption, label

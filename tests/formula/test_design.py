@@ -67,7 +67,6 @@ def test_frontier_slopes(farms, build):
     design = build("y ~ translog(k/mean(k), l) + t + I(t > 3) + region + offset(2 * log(l))")
     slopes = design.frontier_slopes()
     assert list(slopes) == ["log(k)", "log(l)", "t"]
-    assert design.inputs == ("log(k)", "log(l)")
     names = [*design.frontier.names, "offset"]
     expected = np.zeros((120, len(names)))
     expected[:, names.index("log(l)")], expected[:, -1] = 1, 2
@@ -79,7 +78,6 @@ def test_frontier_slopes(farms, build):
 
 def test_variables_that_are_logs_already(farms, build):
     design = build("y ~ k * l + dummy", farms.assign(dummy=1 * farms.coop, k=farms.k + 1e3))
-    assert design.inputs == ("k", "l")
     assert_allclose(design.frontier_slopes()["k"][:, 4], farms.l, rtol=1e-7)
 
 
@@ -132,7 +130,7 @@ def test_lags_follow_the_firm_and_the_period_in_any_order(dated, farms, build):
 
 def test_a_lag_is_an_input_of_its_own_and_needs_a_panel(farms, build):
     design = build("y ~ log(k) + log(lag(k)) + lag(log(l))", panel=("firm", "t"))
-    assert design.inputs == ("log(k)", "log(lag(k))", "lag(log(l))")
+    assert list(design.frontier_slopes()) == ["log(k)", "log(lag(k))", "lag(log(l))"]
     assert_allclose(
         [each[0, 1:4] for each in design.frontier_slopes().values()], np.eye(3), atol=1e-8
     )

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special
 
+from frontierfit.numerics.box import Box
 from frontierfit.numerics.interpolation import tabulate
 from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.probability import Probability
@@ -62,7 +63,7 @@ def test_a_climb_finds_rosenbrocks_summit_in_a_box(exact, top, summit):
         bend = optimize.rosen_hess(x) if exact else 100 * np.eye(2) if curvature else None
         return Derivatives(-optimize.rosen(x), -optimize.rosen_der(x), bend, exact)
 
-    found = climb(objective, np.array([-1.2, 1]), np.full(2, -5), np.array([top, 5]), 1e-13)
+    found = climb(objective, np.array([-1.2, 1]), Box(np.full(2, -5), np.array([top, 5])), 1e-13)
     assert found.ending == "top"
     assert_allclose(found.x, summit, atol=1e-4)
 

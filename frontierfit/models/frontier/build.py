@@ -16,6 +16,7 @@ from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import DataError, FrontierError, unknown
 from frontierfit.formula import Design, Matrix
+from frontierfit.models.constraints import Constraint
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT, TimeEffect
 from frontierfit.models.predictors import LinearPredictor, Role
 from frontierfit.models.sample import Sample
@@ -39,6 +40,7 @@ class Choices:
     time_effect: str | None = None
     integration: Laguerre | Simulation | None = None
     firm_effect: FirmEffect | None = None
+    constraints: tuple[Constraint, ...] = ()
 
     @property
     def time_path(self) -> TimeEffect | None:

@@ -19,6 +19,7 @@ from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre
 from frontierfit.families.closed_form import Density, Rows
 from frontierfit.formula import Design
+from frontierfit.models.constraints import Constraint
 from frontierfit.models.frontier.build import TIME, Choices
 from frontierfit.models.frontier.chain import Chain, ChainedEvaluation
 from frontierfit.models.frontier.time_effects import TRANSIENT
@@ -50,6 +51,10 @@ class FrontierLikelihood(Model):
     @property
     def distribution(self) -> ErrorDistribution:
         return self.choices.distribution
+
+    @cached_property
+    def constraints(self) -> Sequence[Constraint]:
+        return self.choices.constraints
 
     @property
     def unit(self) -> float:

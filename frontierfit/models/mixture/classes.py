@@ -60,7 +60,10 @@ class LatentClasses(Mixture):
             for each in self.members.values()
         )
         is_held = any(name in self.fixed for each in odds for name in each.names)
-        return alike and not is_held and not np.any(odds[0].offset)
+        is_named = any(
+            name in self.parameters.by_name for e in self.constraints for name in e.names
+        )
+        return alike and not (is_held or is_named or np.any(odds[0].offset))
 
     def reordering(self, order: Array, size: int) -> Array:
         """The matrix that puts the classes in this order, in a vector with `size` for each."""

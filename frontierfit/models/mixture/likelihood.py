@@ -3,7 +3,7 @@
 L_i = Σ_k π_ik L_ik,   π_i = softmax(0, z_i'g_2, ..., z_i'g_K).
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from frontierfit.models.constraints import Constraint
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.model import Evaluation, Model
 from frontierfit.models.predictors import ParameterTable, Role
@@ -61,6 +62,10 @@ class MixtureLikelihood(Model):
     parameters: ParameterTable
     sample: Sample
     fixed: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def constraints(self) -> Sequence[Constraint]:
+        return self.parts[0].frontier.constraints
 
     @cached_property
     def has_hessian(self) -> bool:

@@ -1,6 +1,8 @@
 """What a system asks of its frontier, prices and instruments."""
 
-from itertools import combinations, combinations_with_replacement
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 
@@ -8,36 +10,84 @@ from frontierfit.errors import DataError, FormulaError, unknown
 from frontierfit.formula.design import Design
 from frontierfit.formula.matrix import COLLINEAR, INTERCEPT
 from frontierfit.formula.specification import FRONTIER
+from frontierfit.formula.surface import hidden_product
 from frontierfit.formula.syntax import Node
 
 
-def check_prices(design: Design) -> None:
-    assert design.prices is not None
-    problem = _departure_from_cobb_douglas(design)
-    if problem:
+def with_priced_inputs(design: Design) -> Design:
+    """The design with its prices in the inputs' order, and specified by the inputs' columns."""
+    specification, parts, names = design.specification, design.recipe.parts, design.frontier.names
+    given = specification.prices
+    assert design.prices is not None and given is not None
+    if isinstance(given, Mapping):
+        columns = [_column_of(design, name) for name in given]
+    else:
+        columns = _possible_inputs(design)
+    if problem := _departure_from_cobb_douglas(design, columns):
         raise FormulaError(
             f"With prices the frontier must be Cobb-Douglas, but {problem}. Give an intercept and "
             "one log input for each price, as in 'log(y) ~ log(k) + log(l)'."
         )
-    _check_own_logs(design)
-    inputs, count = design.frontier.names[1:], design.prices.shape[1]
-    if count != len(inputs):
+    _check_own_logs(design, columns)
+    count = design.prices.shape[1]
+    if count != len(set(columns)):
+        inputs = ", ".join(names[each] for each in sorted(set(columns)))
         raise FormulaError(
             f"prices has {count} entr{'y' if count == 1 else 'ies'}, but the frontier has "
-            f"{len(inputs)} inputs ({', '.join(inputs)}). Give one log price for each, in order."
+            f"{len(set(columns))} inputs ({inputs}). Give one log price for each. With a dict from "
+            "input to price, the other terms are controls."
         )
     if count < 2:
         raise FormulaError("A system with prices needs at least two inputs. For one, use fit().")
+    order = np.argsort(columns)
+    parts = replace(parts, prices=tuple(parts.prices[each] for each in order))
+    by_input = dict(
+        zip(np.take(names, sorted(columns)).tolist(), (e.text for e in parts.prices), strict=True)
+    )
+    return replace(
+        design,
+        specification=replace(specification, prices=by_input),
+        recipe=replace(design.recipe, parts=parts),
+        prices=design.prices[:, order],
+    )
 
 
-def _check_own_logs(design: Design) -> None:
+def _column_of(design: Design, name: object) -> int:
+    """Of the term with this name, or else of the first that is made of this one variable."""
+    names, terms = design.frontier.names, design.frontier.terms
+    for place, term in sorted(enumerate(terms), key=lambda pair: names[pair[0]] != name):
+        if term and (names[place] == name or _variables(design, *term) == {name}):
+            return place
+    raise FormulaError("In prices=: " + unknown("input", name, names[1:]))
+
+
+def _possible_inputs(design: Design) -> list[int]:
+    """The columns but for those of factors and of whole numbers, such as a trend: no logs."""
+
+    def is_control(atom: Node) -> bool:
+        values = (design.variables[name] for name in _variables(design, atom))
+        is_whole = all(
+            not isinstance(e, np.ndarray) or not (e[design.kept] % 1).any() for e in values
+        )
+        return design.is_factor(atom) or (is_whole and not any(e.is_log for e in atom.walk()))
+
+    return [i for i, term in enumerate(design.frontier.terms) if not all(map(is_control, term))]
+
+
+def has_unpriced_input(design: Design) -> bool:
+    """Whether a term without a price may be a fixed input."""
+    return len(_possible_inputs(design)) > len(design.specification.prices or ())
+
+
+def _check_own_logs(design: Design, columns: list[int]) -> None:
     """The first-order conditions hold for the natural logs of the inputs themselves."""
     parts = design.recipe.parts
-    quantities = [*filter(None, [parts.response]), *parts.sides[FRONTIER].atoms]
-    for one, other in combinations(quantities, 2):
+    quantities = [*filter(None, [parts.response]), *(design.frontier.terms[i][0] for i in columns)]
+    controls = [atom for atom in parts.sides[FRONTIER].atoms if atom not in quantities]
+    for one, other in (*combinations(dict.fromkeys(quantities), 2), *product(quantities, controls)):
         if shared := _variables(design, one) & _variables(design, other):
             raise FormulaError(
-                f"With prices, output and inputs must not be ratios to one another, but "
+                f"With prices, output and inputs must each enter once and not as ratios, but "
                 f"{one.text} and {other.text} share {min(shared)}. Give each its own log, and "
                 "each input its own price, as in 'log(y) ~ log(land) + log(labour)'."
             )
@@ -46,55 +96,36 @@ def _check_own_logs(design: Design) -> None:
             raise FormulaError(f"With prices, logs must be natural logs, and {node.text} is not.")
 
 
-def _departure_from_cobb_douglas(design: Design) -> str | None:
-    terms = design.recipe.parts.sides[FRONTIER]
-    if not terms.intercept:
+def _departure_from_cobb_douglas(design: Design, columns: list[int]) -> str | None:
+    matrix = design.frontier
+    if not matrix.has_intercept:
         return "it has no intercept"
-    if terms.offsets:
-        return f"it has {terms.offsets[0].text}"
-    for term in terms.products:
-        if len(term) > 1:
+    inputs = {atom for place in columns for atom in matrix.terms[place]}
+    for term in matrix.terms:
+        if len(term) > 1 and inputs & set(term):
             return f"{':'.join(atom.text for atom in term)} is an interaction"
-        if design.is_factor(term[0]):
-            return f"{term[0].text} is a factor"
-    names, values = design.frontier.names, design.frontier.values
-    for name, column in zip(names[1:], values.T[1:], strict=True):
-        if np.isin(column, (0, 1)).all():
-            return f"{name} is a dummy"
-    curved = _curved_term(design) or _product_column(names[1:], values[:200, 1:])
+    for place in columns:
+        if np.isin(matrix.values[:, place], (0, 1)).all():
+            return f"{matrix.names[place]} is a dummy"
+    curved = _curved_term(design, columns) or hidden_product(design, inputs)
     return curved and f"{curved} is not linear in the log inputs"
 
 
-def _curved_term(design: Design) -> str | None:
-    atoms = [term[0] for term in design.frontier.terms[1:]]
+def _curved_term(design: Design, columns: list[int]) -> str | None:
+    atoms = {place: design.frontier.terms[place][0] for place in columns}
     # An aggregate, such as log(own + hired), is an input in its own right.
     suspects = [
-        position
-        for position, atom in enumerate(atoms, start=1)
+        place
+        for place, atom in atoms.items()
         if not (atom.kind == "name" or atom.is_log)
-        or sum(bool(_variables(design, atom) & _variables(design, other)) for other in atoms) > 1
+        or sum(bool(_variables(design, atom) & _variables(design, e)) for e in atoms.values()) > 1
     ]
     slopes = design.frontier_slopes().values() if suspects else ()
-    for position in suspects:
-        columns = [slope[:, position] for slope in slopes]
-        constant = all(np.ptp(each) <= 1e-6 * np.abs(each).max() for each in columns)
-        if not constant or not np.any(columns):
-            return design.frontier.names[position]
-    return None
-
-
-def _product_column(names: tuple[str, ...], columns: np.ndarray) -> str | None:
-    """A square or cross product that was computed beforehand, as translog data often have."""
-    centred = columns - columns.mean(axis=0)
-    for a, b in combinations_with_replacement(range(len(names)), 2):
-        product = columns[:, a] * columns[:, b]
-        product -= product.mean()
-        agreement = (product @ centred) ** 2 > (1 - 1e-8) * (product @ product) * (centred**2).sum(
-            0
-        )
-        agreement[[a, b]] = False
-        if agreement.any():
-            return names[int(np.argmax(agreement))]
+    for place in suspects:
+        own = [slope[:, place] for slope in slopes]
+        constant = all(np.ptp(each) <= 1e-6 * np.abs(each).max() for each in own)
+        if not constant or not np.any(own):
+            return design.frontier.names[place]
     return None
 
 

@@ -60,8 +60,8 @@ class System(Frontier):
         phrase = f"{found.phrase}, {distribution.errors[1].marginal.name} equation errors, "
         phrase += f"{distribution.structure.name} structure"
         phrase += ", correlated noise" if distribution.correlated_noise else ""
-        specification = self.design.specification
-        listed = {"Prices": specification.prices, "Equations": specification.equations}
+        prices = [each.text for each in self.design.recipe.parts.prices]
+        listed = {"Prices": prices, "Equations": self.design.specification.equations}
         facts = {**found.facts, **{name: ", ".join(each) for name, each in listed.items() if each}}
         title = found.title.replace("frontier", "system")
         return replace(found, title=title, phrase=phrase, facts=facts)

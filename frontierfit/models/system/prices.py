@@ -7,9 +7,10 @@ A condition's intercept is mu_j + ln(a_1 / a_j), which exists even where that lo
 search works with the intercept, and `params` show mu_j.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,22 +24,32 @@ from frontierfit.models.frontier.notes import LOG_NAME
 from frontierfit.models.frontier.space import FrontierSpace
 from frontierfit.models.model import Evaluation, Model
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
+from frontierfit.models.system.checks import has_unpriced_input
 from frontierfit.models.system.model import System
 from frontierfit.numerics.quadrature import EXACT, Precision
 from frontierfit.parameters import Array
 
 
+def _inputs(design: Design) -> list[int]:
+    """The frontier's columns that have a price."""
+    return [design.frontier.names.index(name) for name in design.specification.prices or ()]
+
+
 class _PricedTable(ParameterTable):
-    @cached_property
-    def conditions(self) -> dict[int, str]:
-        """The place of each later input's elasticity, and the key of its condition."""
-        return dict(enumerate(self.having(Role.REGRESSION)[1:], 2))
+    def __init__(self, entries: Iterable[LinearPredictor], inputs: list[int]) -> None:
+        super().__init__(entries)
+        self.inputs = inputs
+        #: The place of each later input's elasticity, and the key of its condition.
+        self.conditions = dict(zip(inputs[1:], self.having(Role.REGRESSION)[1:], strict=True))
+
+    def take(self, rows: Array | slice) -> "_PricedTable":
+        return _PricedTable((each.take(rows) for each in self.entries), self.inputs)
 
     def shift(self, params: Array) -> Array:
         """ln(a_1 / a_j), in the place of each mu_j. Only the frontier's `params` are read."""
-        shift = np.zeros((*params.shape[:-1], len(self.names)))
+        shift, first = np.zeros((*params.shape[:-1], len(self.names))), params[..., self.inputs[0]]
         for j, key in self.conditions.items():
-            shift[..., self.slices[key].start] = np.log(np.abs(params[..., 1] / params[..., j]))
+            shift[..., self.slices[key].start] = np.log(np.abs(first / params[..., j]))
         return shift
 
     def report(self, coefficients: Array) -> Array:
@@ -50,8 +61,9 @@ class _PricedTable(ParameterTable):
 
     def jacobian(self, coefficients: Array) -> Array:
         jacobian, params = super().jacobian(coefficients), self.report(coefficients)
+        first = jacobian[self.inputs[0]] / params[self.inputs[0]]
         for j, key in self.conditions.items():
-            jacobian[self.slices[key].start] -= jacobian[1] / params[1] - jacobian[j] / params[j]
+            jacobian[self.slices[key].start] -= first - jacobian[j] / params[j]
         return jacobian
 
 
@@ -79,12 +91,12 @@ class _WithJacobian(Evaluation):
 class PriceSystem(System):
     @classmethod
     def _table(cls, design: Design, choices: Choices, whiten: bool) -> ParameterTable:
-        return _PricedTable(super()._table(design, choices, whiten).entries)
+        return _PricedTable(super()._table(design, choices, whiten).entries, _inputs(design))
 
     @classmethod
     def _equations(cls, design: Design, choices: Choices, whiten: bool) -> list[LinearPredictor]:
         assert design.prices is not None
-        costs, found = design.frontier.values[:, 1:] + design.prices, []
+        costs, found = design.frontier.values[:, _inputs(design)] + design.prices, []
         for j, error in enumerate(choices.distribution.errors[1:], 1):
             response, mean = costs[:, 0] - costs[:, j], f"mu.{error.label}"
             matrix, names = Matrix(np.ones((len(response), 1)), ("Intercept",)), [mean]
@@ -103,14 +115,18 @@ class PriceSystem(System):
             found.append(replace(entry, names=tuple(names)))
         return found
 
+    @cached_property
+    def inputs(self) -> list[int]:
+        return _inputs(self.design)
+
     def _space(self) -> FrontierSpace:
         return _PricedSpace(self)
 
     def _log_jacobian(self, coefficients: Array) -> tuple[float, Array]:
         """ln r, which turns the errors' density into the inputs', and its gradient."""
         frontier, part = self.parameters["e"], self.parameters.slices["e"]
-        returns, gradient = frontier.report(coefficients[part])[1:].sum(), 0 * coefficients
-        gradient[part] = frontier.jacobian(coefficients[part])[1:].sum(axis=0) / returns
+        returns, gradient = frontier.report(coefficients[part])[self.inputs].sum(), 0 * coefficients
+        gradient[part] = frontier.jacobian(coefficients[part])[self.inputs].sum(axis=0) / returns
         return np.log(abs(returns)), gradient
 
     def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
@@ -121,23 +137,29 @@ class PriceSystem(System):
         return lambda point: _WithJacobian(errors(point), *self._log_jacobian(point))
 
     def elasticities(self, params: Array) -> Array:
-        return params[self.parameters.slices["e"]][1:]
+        return params[self.parameters.slices["e"]][self.inputs]
 
     def observed(self) -> dict[str, Array]:
         frontier = self.design.frontier
-        return dict(zip(frontier.names[1:], frontier.values.T[1:], strict=True))
+        return {frontier.names[place]: frontier.values[:, place] for place in self.inputs}
 
     def simulate(self, params: Array, generator: np.random.Generator) -> Model:
         """Output is given. The conditions set the inputs' ratios, and the frontier their level."""
         change, *others = self.drawn_changes(params, generator)
         ratios, elasticities = np.column_stack([0 * change, *others]), self.elasticities(params)
         values = self.design.frontier.values.copy()
-        values[:, 1:] += ((ratios @ elasticities - change) / elasticities.sum())[:, None] - ratios
-        frontier = replace(self.design.frontier, values=values)
-        return self.rebuilt(replace(self.design, frontier=frontier))
+        level = (ratios @ elasticities - change) / elasticities.sum()
+        values[:, self.inputs] += level[:, None] - ratios
+        return self._with_columns(values)
 
     def observing(self, other: Any) -> Model:
-        return self.rebuilt(replace(self.design, frontier=other.design.frontier))
+        values = self.design.frontier.values.copy()
+        values[:, self.inputs] = other.design.frontier.values[:, other.inputs]
+        return self._with_columns(values)
+
+    def _with_columns(self, values: Array) -> Model:
+        frontier = replace(self.design.frontier, values=values)
+        return self.rebuilt(replace(self.design, frontier=frontier))
 
     def allocative_errors(self, params: Array) -> dict[str, Array]:
         """w_j with its mean, which needs positive elasticities."""
@@ -162,13 +184,15 @@ class PriceSystem(System):
         return {name: 1 - each for name, each in parts.items()}
 
     def derived(self, params: Array) -> dict[str, float]:
-        return super().derived(params) | {"returns_to_scale": self.elasticities(params).sum()}
+        return super().derived(params) | {self._returns_name: self.elasticities(params).sum()}
+
+    @cached_property
+    def _returns_name(self) -> str:
+        return "returns_to_priced_inputs" if has_unpriced_input(self.design) else "returns_to_scale"
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
         yield from super().notes(params, robust)
-        if negative := np.array(self.design.frontier.names[1:])[
-            self.elasticities(params) <= 0
-        ].tolist():
+        if negative := list(compress(self.observed(), self.elasticities(params) <= 0)):
             yield (
                 f"The elasticity of {', '.join(negative)} is negative, so no input mix minimises "
                 "cost. The likelihood is valid, but the affected mu and the cost of "
@@ -182,7 +206,7 @@ class PriceSystem(System):
 
     def _prices_in_levels(self) -> list[str]:
         """Positive prices, not named as logs, that are too large, too near 0 or too varied."""
-        prices, texts = self.design.prices, self.design.specification.prices or ()
+        prices, texts = self.design.prices, [e.text for e in self.design.recipe.parts.prices]
         assert prices is not None
         varied = (prices.min(axis=0) < 0.25) | (prices.std(axis=0) > 0.2 * prices.mean(axis=0))
         doubtful = (prices.min(axis=0) > 0) & ((prices.max(axis=0) > 25) | varied)

@@ -30,13 +30,17 @@ def plot(estimate: Estimate, kind: str, ax: Axes | None = None, **options: Any) 
     known = list(inspect.signature(draw).parameters)[2:]
     for option in options.keys() - known:
         raise FrontierError(unknown(f"option of the {kind} plot", option, known))
+    return on_axes(lambda axes: draw(estimate, axes, **options), ax)
+
+
+def on_axes(draw: Callable[[Axes], None], ax: Axes | None) -> Axes:
     if ax is not None:
-        draw(estimate, ax, **options)
+        draw(ax)
         return ax
     pyplot = require("matplotlib.pyplot", "plot")
     figure, made = pyplot.subplots(figsize=(5, 3.6), layout="constrained")
     try:
-        draw(estimate, made, **options)
+        draw(made)
     except BaseException:
         pyplot.close(figure)  # or a notebook would show empty axes below the error
         raise

@@ -13,7 +13,7 @@ from frontierfit.models.model import Query
 from frontierfit.reports.plots import style
 from frontierfit.reports.plots.style import ACCENT, DARK, LIGHT, Axes
 
-_MOST_NAMES, _MOST_FIRMS, _MOST_PERIODS, _MOST_POINTS = 60, 100, 6, 2000
+_MOST_NAMES, _MOST_FIRMS, _MOST_POINTS = 60, 100, 2000
 
 
 def efficiency(estimate: Estimate, ax: Axes) -> None:
@@ -89,12 +89,7 @@ def time(estimate: Estimate, ax: Axes) -> None:
         ax.plot(means[name], line, color=ACCENT, label=f"Mean {name}")
 
     times, first = np.unique(panel.time, return_index=True)
-    step = -(-len(times) // _MOST_PERIODS)
-    periods = pd.Series(panel.period[first[::step]]).convert_dtypes().astype(str)
-    ax.set_xticks(times[::step], [style.plain(each) for each in periods])
-    if periods.str.len().max() > 5:
-        for text in ax.get_xticklabels():
-            text.set(rotation=30, horizontalalignment="right")
+    style.period_ticks(ax, times, panel.period[first])
     _show_whole_range_if_constant(estimate, ax)
     ax.set_ylim(bottom=ax.get_ylim()[0] - 0.15 * np.ptp(ax.get_ylim()))  # room for the legend
     style.finish(ax, "Efficiency over time", names[1], _axis(estimate))

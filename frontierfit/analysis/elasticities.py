@@ -1,0 +1,59 @@
+"""The frontier's derivatives, and their sum where the variables' roles are beyond doubt."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from frontierfit.analysis.roles import evident_inputs
+from frontierfit.analysis.rows import Rows, coefficients_of
+from frontierfit.analysis.technology import RETURNS, WRONG_SIGN
+from frontierfit.errors import FrontierError, FrontierWarning
+from frontierfit.estimation.estimate import Estimate
+from frontierfit.formula.slopes import is_logged, slope_name
+from frontierfit.formula.surface import Surface
+from frontierfit.models.model import Component
+from frontierfit.parameters import Array
+
+
+def elasticities(estimate: Estimate, components: list[Component], average: bool) -> pd.DataFrame:
+    frontier = components[0].frontier
+    rows, surface = Rows(estimate, components, frontier.design), Surface(frontier.design)
+    variables, doubt = evident_inputs(frontier, surface)
+    if not variables:
+        raise FrontierError("The frontier has no numeric input, so it has no elasticities.")
+    surface.refuse_hidden_products(variables)
+    logged = {each: is_logged(surface.paths(each)) for each in variables}
+    slopes, names = surface.slopes(logged), [slope_name(surface.paths(e)) for e in variables]
+
+    def derivatives(component: Component, params: Array) -> dict[str, Array]:
+        # A variable that stands under no log is taken to be a log of the response's own base.
+        return {
+            name: slopes[each].at(coefficients_of(component, params))
+            * (frontier.to_natural_logs if logged[each] else 1)
+            for name, each in zip(names, variables, strict=True)
+        }
+
+    def with_sum(component: Component, params: Array) -> dict[str, Array]:
+        found = derivatives(component, params)
+        return found | {RETURNS: np.sum([*found.values()], axis=0)}
+
+    by_row = rows.values(derivatives, estimate.params)
+    if not doubt and min(map(rows.mean, by_row.values())) < 0:
+        means = rows.table(derivatives, average=True)
+        for name in means.index[means["estimate"] < -3 * means["std_error"]]:
+            doubt = f"{name} clearly lowers the output, so it may be no input"
+    if doubt:
+        warnings.warn(
+            f"These are the frontier's derivatives. Returns to scale are left out, since {doubt}. "
+            "Name the variables' roles: technology(inputs=, outputs=, prices=, time=, logs=).",
+            FrontierWarning,
+            stacklevel=4,
+        )
+    table = rows.table(derivatives if doubt else with_sum, average)
+    if average:
+        negative = {name: each < WRONG_SIGN for name, each in by_row.items()}
+        negative[RETURNS] = np.any([*negative.values()], axis=0)
+        table["share_negative"] = [rows.mean(negative[name]) for name in table.index]
+    table.attrs["summed"] = [] if doubt else names
+    return table

@@ -1,0 +1,67 @@
+"""Linear relations between parameters, as `wald` and `constraints=` take them."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from formulaic.errors import FormulaicError
+from formulaic.utils.constraints import LinearConstraints
+
+from frontierfit.errors import FormulaError, unknown
+from frontierfit.parameters import Array
+
+_NUMBER = r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+class Relation(NamedTuple):
+    """row @ params >= floor, or = floor."""
+
+    text: str
+    row: Array
+    floor: float
+    equal: bool
+
+
+def relations(text: str, names: Sequence[str]) -> list[Relation]:
+    """Several may be chained or parted by commas. An expression alone is set to 0."""
+    places = {re.sub(r"\s", "", name): place for place, name in enumerate(names)}
+    pattern = "|".join(re.escape(name) for name in sorted(places, key=len, reverse=True))
+    plain = re.sub(
+        rf"(?<![\w.])(?:{pattern})(?![\w.(\[:])",
+        lambda found: f"_{places[found[0]]}_",
+        re.sub(r"\s", "", text),
+    )
+    rest = re.sub(rf"_\d+_|{_NUMBER}", "", plain)
+    if stray := re.search(r"[^-+*/=<>(),][^-+*/=<>,]*", rest):
+        raise FormulaError(unknown("parameter", stray[0], names))
+    found = []
+    for chain in filter(None, plain.split(",")):
+        parts = re.split(r"([<>=]=?)", chain if re.search("[<>=]", chain) else f"{chain}=0")
+        for left, sign, right in zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True):
+            row, floor = _difference(left, right, len(names), text)
+            side = -1 if sign[0] == "<" else 1
+            named = re.sub(r"_(\d+)_", lambda each: names[int(each[1])], f"{left} {sign} {right}")
+            found.append(Relation(named, side * row, side * floor, sign[0] == "="))
+    return [found[0]._replace(text=text.strip())] if len(found) == 1 else found
+
+
+def _difference(left: str, right: str, count: int, text: str) -> tuple[Array, float]:
+    """formulaic parses it, once numbers and signs are in its own form."""
+    error = FormulaError(f"{text!r} is not a set of linear restrictions, such as 'x1 + x2 = 1'.")
+    plain = re.sub(
+        _NUMBER,
+        lambda found: np.format_float_positional(float(found[0]), trim="0"),
+        f"{left}={right}",
+    )
+    plain = re.sub(
+        r"(^|[=(])([-+])", r"\g<1>0\2", re.sub(r"([*/])-(_\d+_|[\d.]+)", r"\1(-\2)", plain)
+    )
+    try:
+        parsed = LinearConstraints.from_spec(plain, [f"_{place}_" for place in range(count)])
+    except (FormulaicError, RuntimeError, ValueError, ZeroDivisionError) as cause:
+        raise error from cause
+    row, floor = parsed.constraint_matrix[0], float(parsed.constraint_values[0])
+    if not (left and right and np.isfinite(row.sum() + floor)):
+        raise error
+    return row, floor
