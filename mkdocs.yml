@@ -12,6 +12,7 @@ nav:
       - determinants-and-panels.md
       - firm-effects.md
       - classes.md
+      - selection.md
       - systems.md
       - families.md
   - Working with it:

@@ -32,6 +32,8 @@ def fit(
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
+    selection: str | None = None,
+    selection_copula: str | Copula = "gaussian",
     subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,
@@ -71,6 +73,9 @@ def fit(
         their log odds, such as `"~ z"`. In a panel a firm keeps its class.
     fully_efficient
         A formula for the log odds that u = 0: `"~ 1"` for one share of all firms.
+    selection, selection_copula
+        A probit for the rows whose response is seen, such as `"adopted ~ z1 + z2"`, and the copula
+        of the noise with its error. The other rows need only the probit's variables.
     subset
         The rows to use: a condition such as `"year > 2001"`, or a boolean Series.
     weights

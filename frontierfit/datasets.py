@@ -167,6 +167,34 @@ def technologies(rows: int = 600, seed: int = 0) -> pd.DataFrame:
     return _simulated(columns, "two latent classes with half-normal inefficiency", params)
 
 
+def adopters(
+    rows: int = 1500, seed: int = 0, copula: tuple[str, float] = ("gaussian", 0.7)
+) -> pd.DataFrame:
+    """Simulated farms. Those that `adopted` a new seed have a frontier that is higher by 0.2.
+
+    Adoption rises with `advice` and falls with `distance`. Its error has this copula with the
+    noise, so farms with better luck or land adopt more often.
+
+    Examples
+    --------
+    >>> adopters().columns.tolist()
+    ['log_y', 'log_x1', 'log_x2', 'true_u', 'advice', 'distance', 'adopted']
+    """
+    generator = np.random.default_rng(seed)
+    v, w = special.ndtri(Vine([copula]).rvs(rows, generator).T)
+    u, advice, distance = generator.standard_normal((3, rows))
+    columns = _cobb_douglas(generator, 0.35 * np.abs(u), 0.2 * v)
+    adopted = 0.8 * advice - 0.5 * distance + 0.5 * columns["log_x1"] + w > 0
+    columns["log_y"] -= 0.2 * ~adopted
+    probit = {"Intercept": 0.0, "advice": 0.8, "distance": -0.5, "log_x1": 0.5}
+    params = _FRONTIER | {"sigma_u": 0.35, "sigma_v": 0.2, "theta.selection": copula[1]}
+    return _simulated(
+        columns | {"advice": advice, "distance": distance, "adopted": 1 * adopted},
+        "farms that choose between two technologies; the parameters are the adopters'",
+        params | {f"selection.{name}": value for name, value in probit.items()},
+    )
+
+
 def _system_errors(
     rows: int, generator: np.random.Generator, theta: tuple[float, float], correlation: float = 0
 ) -> Array:

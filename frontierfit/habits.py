@@ -42,6 +42,8 @@ _HABITS = {
         "hessianType|vce|cov_type": "vcov=, or cluster=",
         "lcmClasses": "classes=",
         "thet": "membership=",
+        "selectionF": "selection=",
+        "metaMethod": "method=",
         "newdata|newData|exog": "the first argument, as in predict(new) or efficiency(new)",
         "startVal|start_params": "start=",
         "na_action|missing": "not needed: rows with gaps are dropped",

@@ -1,13 +1,13 @@
 """Check the options of a fit, and turn them into a model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.error_term import SELECTION, ErrorTerm
 from frontierfit.distributions.firm_effect import FIXED, RANDOM, FirmEffect
 from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre, Simulation
@@ -16,6 +16,7 @@ from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.formula import Design, Specification, build_design, split_formula
+from frontierfit.formula.selection import selected_design
 from frontierfit.models.constraints import Constraint, monotone, refuse_contradictions, written
 from frontierfit.models.firm_effects.model import FirmEffects
 from frontierfit.models.frontier.build import Choices, match_determinants
@@ -26,6 +27,7 @@ from frontierfit.models.mixture.classes import LatentClasses
 from frontierfit.models.mixture.model import ODDS
 from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
 from frontierfit.models.model import Model
+from frontierfit.models.selection.model import SampleSelection
 from frontierfit.models.system.checks import excluded_instruments, with_priced_inputs
 from frontierfit.models.system.endogenous import EndogenousSystem
 from frontierfit.models.system.model import STRUCTURES
@@ -72,6 +74,8 @@ def prepare(
     classes: int | None = None,
     membership: str | None = None,
     fully_efficient: str | None = None,
+    selection: str | None = None,
+    selection_copula: Any = "gaussian",
     prices: Sequence[str] | Mapping[str, str] | None = None,
     equations: Sequence[str] | None = None,
     subset: Any = None,
@@ -137,6 +141,16 @@ def prepare(
         "as in fixed={'class2.sigma_u': 0}, is fully efficient on a frontier of its own.",
     )
 
+    refuse(
+        selection is None and selection_copula != "gaussian", "selection_copula= needs selection=."
+    )
+    refuse(
+        selection is not None and (panel is not None or count > 1 or fully_efficient is not None),
+        "selection= is for one cross-section, without panel=, classes= or fully_efficient=. To "
+        "pool a panel, leave out panel= and give the firms as cluster=.",
+    )
+    refuse(SELECTION in (determinants or {}), "Give the selection's terms in selection=.")
+
     effect = _firm_effect(firm_effect, persistent, bool(cost))
     if effect is not None:
         given = "firm_effect=" if firm_effect else "persistent="
@@ -171,7 +185,10 @@ def prepare(
     specification = Specification(
         formula, sides, scaling, prices, equations, panel, weights, cluster, subset
     )
-    design = build_design(specification, data, scope)
+    if selection is None:
+        design = build_design(specification, data, scope)
+    else:
+        design = selected_design(specification, selection, SELECTION, data, scope)
     if prices is not None:
         design = with_priced_inputs(design)
     elif is_system:
@@ -183,6 +200,13 @@ def prepare(
     kind: type[Frontier] = FirmEffects if effect else Frontier
     if is_system:
         kind = EndogenousSystem if prices is None else PriceSystem
+    if selection is not None:
+        kind, tied = (
+            SampleSelection,
+            ErrorTerm(family("noise", "normal"), family("copula", selection_copula), SELECTION),
+        )
+        noise = replace(distribution.noise, selection=tied if tied.dependent else None)
+        distribution = replace(distribution, errors=(noise,))
     means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
 
     def frontier(limits: tuple[Constraint, ...], prefix: str = "") -> Frontier:

@@ -33,6 +33,8 @@ from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.inference.likelihood_ratio import lrtest
 from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.vuong import vuong
+from frontierfit.meta.bootstrap import MetafrontierBootstrap
+from frontierfit.meta.result import Metafrontier, metafrontier
 from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable
 from frontierfit.models.sample import Sample
@@ -57,6 +59,8 @@ __all__ = [
     "HypothesisTest",
     "Inefficiency",
     "Laguerre",
+    "Metafrontier",
+    "MetafrontierBootstrap",
     "Model",
     "Noise",
     "Parameter",
@@ -82,6 +86,7 @@ __all__ = [
     "hookimpl",
     "hypergeometric",
     "lrtest",
+    "metafrontier",
     "read",
     "select",
     "table",

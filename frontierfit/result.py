@@ -61,7 +61,7 @@ class Result:
         #: The log-likelihood, and Akaike's and Schwarz's criteria. The last counts rows.
         self.llf, self.aic, self.bic = estimate.llf, estimate.aic, estimate.bic
         #: The numbers of rows in use and of estimated parameters.
-        self.nobs, self.nparams = self._model.sample.groups.count, estimate.nparams
+        self.nobs, self.nparams = self._model.full_sample.groups.count, estimate.nparams
         #: The kind of covariance.
         self.vcov, self._covariance = estimate.vcov, estimate.covariance
 
@@ -599,13 +599,18 @@ class Result:
     @watched
     def exogeneity_test(self, **options: Any) -> HypothesisTest:
         """Test that the regressors in `equations=` are exogenous, with `lrtest`'s options."""
-        features = self._model.hypotheses().get("exogeneity")
-        if features is None:
-            raise FrontierError(
-                "A test of exogeneity needs a system with equations=, and a copula or correlated "
-                "noise."
-            )
-        return lrtest_without(self.estimate, "exogeneity", features, **options)
+        needs = "a system with equations=, and a copula or correlated noise"
+        return self._test("exogeneity", needs, options)
+
+    @watched
+    def selection_test(self, **options: Any) -> HypothesisTest:
+        """Test that the selection is unrelated to the noise, with `lrtest`'s options."""
+        return self._test("no selection", "selection=, and a copula that is not held", options)
+
+    def _test(self, hypothesis: str, needs: str, options: dict[str, Any]) -> HypothesisTest:
+        if (features := self._model.hypotheses().get(hypothesis)) is None:
+            raise FrontierError(f"A test of {hypothesis} needs {needs}.")
+        return lrtest_without(self.estimate, hypothesis, features, **options)
 
     @watched
     def bootstrap(

@@ -30,6 +30,7 @@ _GRID = (
     "classes",
     "firm_effect",
     "persistent",
+    "selection_copula",
 )
 
 
@@ -89,7 +90,8 @@ def select(
 
     It takes the options of `fit`, or with `prices=` or `equations=` those of `fit_system`. A list
     given for `inefficiency`, `noise`, `copula`, `allocative`, `structure`, `time_effect`,
-    `classes`, `firm_effect` or `persistent` is a choice. One failed model does not lose the rest.
+    `classes`, `firm_effect`, `persistent` or `selection_copula` is a choice. One failed model does
+    not lose the rest.
 
     Examples
     --------

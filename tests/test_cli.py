@@ -104,6 +104,20 @@ def test_latent_classes(run):
     assert_same_fit(text, ff.fit(FORMULA, data, classes=2, membership="~ rainfall"))
 
 
+def test_selection_and_metafrontiers(run):
+    data, terms = ff.datasets.adopters(300), "~ advice + distance"
+    data.assign(farm=data.index + 1).to_csv("seeds.csv", index=False)
+    text = run("fit", FORMULA, "seeds.csv", "--selection", f"adopted {terms}", "--json")
+    assert_same_fit(text, ff.fit(FORMULA, data, selection=f"adopted {terms}"))
+    flags = "--group adopted --method envelope --scores out.csv --id farm --plot out.png".split()  # noqa: SIM905
+    expected = ff.metafrontier(FORMULA, data, "adopted", "envelope", selection=terms)
+    assert (
+        run("metafrontier", FORMULA, "seeds.csv", *flags, "--selection", terms)
+        == f"{expected.summary()}\n"
+    )
+    assert_allclose(pd.read_csv("out.csv", index_col="farm"), expected.efficiency(), atol=1e-6)
+
+
 def test_panels_and_systems(run):
     panel, plants = ff.datasets.panel(20, 4), ff.datasets.plants(80)
     panel.to_csv("panel.tsv", sep="\t", index=False)

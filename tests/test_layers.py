@@ -6,7 +6,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = """
     habits progress errors parameters numerics families distributions data formula models estimation
-    analysis inference reports result options call api selection datasets testing
+    analysis inference reports result options call api selection meta datasets testing
     public __init__ cli __main__
 """.split()  # noqa: SIM905
 

@@ -31,6 +31,7 @@ def test_composed_error(case):
     "published",
     "firm_effects",
     "constraints",
+    "selection",
 )
 def test_fit(case, shared_data):
     call = ff.fit_system if "prices" in case["call"] else ff.fit
@@ -60,6 +61,11 @@ def test_fit(case, shared_data):
     if "mean_marginal_effects" in case:
         effects = result.marginal_effects().mean()[list(case["mean_marginal_effects"])]
         figures["mean_marginal_effects"] = effects.to_dict(), {"abs": 2e-3}
-    for name in case.keys() - {"data", "call", "expect", "source", "llf"}:
+    if steps := case.get("two_step"):
+        probit = result.update(selection_copula="independence").params.filter(regex="^selection")
+        held = result.update(fixed=probit)
+        assert_allclose(probit, steps["probit"], atol=1e-4)
+        assert_allclose([held.llf, *held.coef], [steps["llf"], *steps["coef"]], atol=1e-3)
+    for name in case.keys() - {"data", "call", "expect", "source", "llf", "two_step"}:
         found, tolerance = figures[name]
         assert found == pytest.approx(case[name], **tolerance), name

@@ -5,7 +5,7 @@ from math import inf, isfinite
 
 import designs
 import peers
-from designs import BANKS, DECAY, DETERMINANT, FORMULA, FRANK
+from designs import BANKS, DECAY, DETERMINANT, FORMULA, FRANK, SELECTION
 from measure import (
     Run,
     Unmeasured,
@@ -135,6 +135,16 @@ GROUPS = {
             {"prices": ["log(P1)", "log(P2)", "log(P3)"], "copula": "aps2b"},
             "y ~ X1 + X2 + X3",
             seconds=0.7,
+        )
+    ],
+    "selection": [
+        Case(
+            "sample selection",
+            "adopters.csv",
+            peers.in_r("sfaR", "selection"),
+            5,
+            SELECTION,
+            "log_y ~ log_x1 + log_x2",
         )
     ],
     "decay": [

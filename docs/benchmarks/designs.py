@@ -11,6 +11,7 @@ FORMULA = "y ~ x1 + x2"
 FRANK = {"copula": "frank", "noise": "genlogistic"}
 DETERMINANT = {"determinants": {"sigma_u": "~ z"}}
 DECAY = {"panel": ("farmid", "year"), "time_effect": "decay"}
+SELECTION = {"selection": "adopted ~ z1 + z2 + log_x1"}
 BANKS = {"panel": ("id", "year"), "cost": True}
 
 # The true value of every parameter other than the two scales.

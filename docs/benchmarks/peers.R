@@ -10,11 +10,13 @@ invisible(compiler::enableJIT(0))
 package <- if (model == "decay") "frontier" else "sfaR"
 suppressMessages(library(package, character.only = TRUE))
 if (model == "decay") data <- plm::pdata.frame(data, c("farmid", "year"))
+if (model == "selection") data[is.na(data)] <- 0  # sfaR would drop the rows that are not selected.
 
 fit <- switch(model,
   halfnormal = function() sfacross(formula, data = data, udist = "hnormal"),
   determinant = function() sfacross(formula, uhet = ~z, data = data, udist = "hnormal"),
   gamma = function() sfacross(formula, data = data, udist = "gamma"),
+  selection = function() sfaselectioncross(adopted ~ z1 + z2 + log_x1, formula, data = data),
   decay = function() sfa(formula, data = data, timeEffect = TRUE)
 )
 

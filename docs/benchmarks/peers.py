@@ -16,7 +16,7 @@ from pathlib import Path
 
 import baseline
 import numpy as np
-from designs import BANKS, DECAY
+from designs import BANKS, DECAY, SELECTION
 from formulaic import model_matrix
 from measure import SLOW, Run, Unmeasured, clock
 
@@ -141,6 +141,11 @@ def fit_in_r(model, formula, frame):
         sigma_u, sigma_v = np.exp(np.array(params[3:5]) / 2)
         law = {"sigma_u": sigma_u, "sigma_v": sigma_v, "shape_u": params[5]}
         llf = exact_llf(frame, params[:3], inefficiency="gamma", **law)
+    elif model == "selection":
+        # sfaR holds the probit, and reports the selected rows' part of the likelihood.
+        apart = ff.fit(formula, frame, selection_copula="independence", **SELECTION).params
+        apart.iloc[:5] = [*params[:3], *np.exp(np.array(params[3:5]) / 2)]
+        llf = ff.fit(formula, frame, fixed={**apart, "theta.selection": params[5]}, **SELECTION).llf
     elif model == "decay":
         # frontier rounds its constants, which raises its figure in the fifth decimal.
         *coef, variance, gamma, eta = params

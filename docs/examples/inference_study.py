@@ -88,6 +88,41 @@ def exogeneity_test(seed: int) -> dict[str, float]:
     return rejects(exogeneity=result.exogeneity_test(replications=19, seed=seed))
 
 
+def selection_tests(seed: int) -> dict[str, float]:
+    """The selection is unrelated to the noise, and both groups have one frontier."""
+    data, terms = (
+        ff.datasets.adopters(1000, seed, ("gaussian", 0.0)),
+        "~ advice + distance + log_x1",
+    )
+    data["log_y"] += 0.2 * (1 - data["adopted"])
+    plain, corrected = (
+        ff.metafrontier(FORMULA, data, "adopted", selection=s) for s in (None, terms)
+    )
+    found = rejects(one_technology=plain.test(), one_frontier_under_selection=corrected.test())
+    gaussian = corrected.groups[1]
+    clayton = gaussian.update(selection_copula="clayton")
+    return found | rejects(gaussian=gaussian.selection_test(), clayton=clayton.selection_test())
+
+
+def selection_bias(seed: int, copula: tuple[str, float]) -> dict[str, float]:
+    data, found = ff.datasets.adopters(1500, seed, copula), {}
+    options = {"selection": "adopted ~ advice + distance + log_x1", "selection_copula": copula[0]}
+    for name, own in (("plain", {"subset": "adopted == 1"}), ("corrected", options)):
+        result = ff.fit(FORMULA, data, **own)
+        for term in ("Intercept", "log_x1", "sigma_u"):
+            found[f"{name}, bias of {term}"] = result.params[term] - data.attrs["params"][term]
+        found[f"{name}, covers log_x1"] = result.wald("log_x1 = 0.5").pvalue > 0.05
+    return found
+
+
+def constraint_tests(seed: int) -> dict[str, float]:
+    """Output does not depend on x3, so that its slope is 0 on every row."""
+    data = cross_section(seed, 200, {}, sigma_u=0.4, sigma_v=0.2)
+    free = ff.fit("log_y ~ translog(log_x1, log_x2, x3, log=FALSE)", data)
+    given = {"monotone": {"increasing": ["x3"]}, "inequality": {"constraints": "log_x1 >= 0.5"}}
+    return rejects(**{name: ff.lrtest(free.update(**own), free) for name, own in given.items()})
+
+
 DESIGNS = {
     "wrong_skew": (wrong_skew, 200),
     "classical_tests": (classical_tests, 500),
@@ -95,6 +130,10 @@ DESIGNS = {
     "exogeneity_test": (exogeneity_test, 500),
     "bootstrap_truncnormal": (partial(bootstrap_test, inefficiency="truncnormal"), 500),
     "bootstrap_fgm": (partial(bootstrap_test, copula="fgm"), 200),
+    "constraint_tests": (constraint_tests, 500),
+    "selection_tests": (selection_tests, 300),
+    "selection_gaussian": (partial(selection_bias, copula=("gaussian", 0.7)), 100),
+    "selection_clayton": (partial(selection_bias, copula=("clayton", 2.0)), 100),
 }
 
 

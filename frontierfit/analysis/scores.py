@@ -56,7 +56,7 @@ def _is_sharp(estimate: Estimate) -> bool:
     best, root, space = estimate.best, estimate.coordinates_root, estimate.best.plan.space
     if root is None:
         return False
-    errors, units = np.linalg.norm(root, axis=1), estimate.model.sample.groups.units
+    errors, units = np.linalg.norm(root, axis=1), estimate.model.full_sample.groups.units
     if best.plan.blur(best, errors) < _NO_BLUR:
         return True
     # That bound overstates the effect of a shape or a copula, which a few units can measure.

@@ -1,15 +1,14 @@
 """What a command writes: the scores, the ranking and the plot."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from frontierfit.errors import FrontierError, require
-from frontierfit.reports import plots
 from frontierfit.reports.sheets import write_sheet
-from frontierfit.result import Result
 
 _SHEETS = (".csv", ".tsv", ".xlsx")
 _SUFFIXES = {"--scores": _SHEETS, "--ranking": _SHEETS, "--plot": (".png", ".pdf", ".svg")}
@@ -56,6 +55,7 @@ def write_rows(scores: pd.DataFrame, identifiers: pd.DataFrame, path: Path, name
     write_sheet(table, path, name)
 
 
-def write_plot(result: Result, path: Path) -> None:
-    figure = require("matplotlib.figure", "plot").Figure()  # without pyplot, so no window opens
-    plots.overview(result.estimate, figure).savefig(path, dpi=200)
+def write_plot(draw: Callable[[Any], object], path: Path) -> None:
+    # Without pyplot, so no window opens.
+    draw(figure := require("matplotlib.figure", "plot").Figure(layout="constrained"))
+    figure.savefig(path, dpi=200)

@@ -31,17 +31,21 @@ def make_parser() -> argparse.ArgumentParser:
 
     fit = command("fit", "fitting", "fit a frontier to the data in a file")
     system = command("system", "fitting", "fit a frontier with prices or endogenous regressors")
+    meta = command("metafrontier", "meta", "fit a frontier for each group, and one over them")
     demo = command("demo", "demo", "show wrong skewness and its remedy, on simulated data")
     demo.add_argument("--seed", type=int, help="of the simulated sample (default: 0)")
     command("plugins", "plugins", "list the noises, inefficiencies and copulas")
+    meta.add_argument("--group", metavar="COLUMN", help="or --classes, for latent groups")
+    meta.add_argument("--method", metavar="NAME", help="stochastic (default) or envelope")
     _add_frontier(fit)
+    _add_frontier(meta)
     _add_system(system)
-    for each in (fit, system):
+    for each in (fit, system, meta):
         each.usage = "%(prog)s FORMULA FILE [options]"
         each.add_argument("formula", metavar="FORMULA", help="as in R: 'log(y) ~ log(k) + log(l)'")
         each.add_argument("file", metavar="FILE", help="text, Excel, R, Stata, SPSS or Parquet")
         _add_model(each)
-        _add_output(each)
+        _add_output(each, ranks=each is not meta)
         _add_reading(each)
     return parser
 
@@ -59,6 +63,9 @@ def _add_frontier(parser: argparse.ArgumentParser) -> None:
     )
     add("--membership", metavar="FORMULA", help="the classes' log odds, as '~ z'")
     add("--fully-efficient", metavar="FORMULA", help="the log odds that u = 0, as '~ 1'")
+    add = parser.add_argument_group("sample selection").add_argument
+    add("--selection", metavar="FORMULA", help="a probit for who is seen, as 'adopted ~ z1 + z2'")
+    add("--selection-copula", metavar="NAME", help="of v with its error (default: gaussian)")
 
 
 def _add_system(parser: argparse.ArgumentParser) -> None:
@@ -102,15 +109,16 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add("--integration", metavar="RULE", help="laguerre:NODES or simulation:DRAWS[:SEED]")
 
 
-def _add_output(parser: argparse.ArgumentParser) -> None:
+def _add_output(parser: argparse.ArgumentParser, ranks: bool) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", dest="as_json", action="store_true", help="print JSON in place of the summary")
     add("--scores", metavar="PATH", help="write each row's efficiency (.csv, .tsv or .xlsx)")
-    add("--ranking", metavar="PATH", help="write each firm's rank, in the same formats")
+    if ranks:
+        add("--ranking", metavar="PATH", help="write each firm's rank, in the same formats")
+        add("--level", type=float, help="of the intervals in those files (default: 0.95)")
     add(
         "--id", dest="ids", nargs="+", action="extend", metavar="COLUMN", help="copy to those files"
     )
-    add("--level", type=float, help="of the intervals in those files (default: 0.95)")
     add("--plot", metavar="PATH", help="write the overview of plots (.png, .pdf or .svg)")
 
 

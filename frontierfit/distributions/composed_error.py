@@ -20,7 +20,7 @@ from frontierfit.distributions.posterior import (
 from frontierfit.errors import FrontierError, unknown
 from frontierfit.families import Copula, Inefficiency, Noise, family
 from frontierfit.families.closed_form import Rows
-from frontierfit.numerics.quadrature import EXACT
+from frontierfit.numerics.quadrature import EXACT, FINE
 from frontierfit.numerics.random import generator_for
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
@@ -35,6 +35,11 @@ class _Cumulative(Integrand):
 
 def log_cdf(distribution: ErrorDistribution, rows: Rows) -> Array:
     """The log of the distribution function at each row's residual."""
+    if distribution.noise.selection:  # P(V <= v | u, selected) has no formula, so f(e) is summed
+        scale, x = rows.values["sigma_v"], np.linspace(-9, 9, 6001)
+        logs = convolve(distribution, rows.changed({"e": scale * np.sinh(x)}), FINE).log
+        logs = np.logaddexp.accumulate(logs + np.log(scale * np.cosh(x) * (step := x[1] - x[0])))
+        return np.minimum(np.interp(np.arcsinh(rows.values["e"] / scale), x + step / 2, logs), 0)
 
     def integrated(rows: Rows) -> Array:
         found = np.empty((rows.count, 1))

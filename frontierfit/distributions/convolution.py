@@ -15,7 +15,7 @@ import numpy as np
 from frontierfit.distributions.error_term import GivenU
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.families.closed_form import Density, Rows
+from frontierfit.families.closed_form import Density, PartialForm, Rows
 from frontierfit.numerics.interpolation import Table, tabulate
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import (
@@ -89,7 +89,7 @@ class Integrand:
             pull = weighted(self.joint.change_in_error(place, given.moved(_STEP))) / _STEP
             found[error.residual] = total(pull) / values[error.scale]
             found[error.scale] = -1 - total(pull * given.z)
-            for name, parameter in (error.shapes | error.dependence).items():
+            for name, parameter in (error.shapes | error.dependence | error.selecting).items():
                 step = parameter.step(values[name], 5 * _STEP)
                 change = self.joint.change_in_error(place, given.changed(name, step))
                 found[name] = total(weighted(change)) / step
@@ -210,6 +210,14 @@ def convolve(
     form = distribution.closed_form(rows.first_rows) if isinstance(rule, Precision) else None
     if form is not None and derivatives and form.has_hessian:
         return form.derivatives(rows, distribution.sign)
+    if isinstance(form, PartialForm):
+        found, left = form.where_accurate(rows, distribution.sign, derivatives)
+        if len(left):
+            rest = _integrated(distribution, rows.take(left), rule, derivatives, None, False)
+            found.log[left] = rest.log
+            for name, first in rest.first.items():
+                found.first[name][left] = first
+        return found
     if form is not None:
         found, differenced = Density(form.logpdf(rows, distribution.sign)), list(rows.values)
     else:

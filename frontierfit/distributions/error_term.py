@@ -1,6 +1,9 @@
 """One error beside u, with its marginal G and its copula c with u. Given u, its density is
 
-g(z) c(F(u), G(z)),   z the error over its scale.
+    g(z) c(F(u), G(z)),   z the error over its scale.
+
+If a row is seen only where q + w > 0, with w standard normal and tied to the error by a copula with
+h-function h, then given that too it is this times [1 - h(Φ(-q) | G(z))] / Φ(q).
 """
 
 from collections.abc import Mapping
@@ -12,6 +15,9 @@ from frontierfit.families.copulas import INDEPENDENCE
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array, Numbers, Parameter
 
+#: The name of the selection equation, and of its index q.
+SELECTION = "selection"
+
 
 @dataclass(frozen=True)
 class ErrorTerm:
@@ -20,6 +26,8 @@ class ErrorTerm:
     marginal: Noise
     copula: Copula = INDEPENDENCE
     label: str | None = None
+    #: The error w of a selection equation. Its copula is with this error, and not with u.
+    selection: "ErrorTerm | None" = None
 
     @property
     def dependent(self) -> bool:
@@ -40,6 +48,12 @@ class ErrorTerm:
     @cached_property
     def dependence(self) -> dict[str, Parameter]:
         return {self._name(each.name): each for each in self.copula.searched_parameters}
+
+    @cached_property
+    def selecting(self) -> dict[str, Parameter]:
+        if self.selection is None:
+            return {}
+        return self.selection.dependence | {SELECTION: Parameter(SELECTION)}
 
     @property
     def kinked(self) -> bool:
@@ -69,8 +83,10 @@ class GivenU:
     def changed(self, name: str, step: Numbers) -> "GivenU":
         """The same with one parameter changed."""
         other = GivenU(self.error, self.a, self.z, {**self.values, name: self.values[name] + step})
-        if name in self.error.dependence:
+        if name not in self.error.shapes:
             other.b, other.log_marginal = self.b, self.log_marginal
+        if name in self.error.selecting:
+            other.log_given_u = self.log_given_u
         return other
 
     @cached_property
@@ -86,9 +102,20 @@ class GivenU:
         return self.error.copula.log_density(self.a, self.b, *self.theta)
 
     @cached_property
+    def log_given_u(self) -> Array:
+        return self.log_marginal + self.log_copula if self.error.dependent else self.log_marginal
+
+    @cached_property
     def log(self) -> Array:
         """The log density."""
-        return self.log_marginal + self.log_copula if self.error.dependent else self.log_marginal
+        if (selection := self.error.selection) is None:
+            return self.log_given_u
+        cut, theta = (
+            Probability.from_score(-self.values[SELECTION]),
+            [self.values[name] for name in selection.dependence],
+        )
+        chance = selection.copula.conditional(self.b, cut, *theta)
+        return self.log_given_u + chance.log_upper - cut.log_upper
 
     @cached_property
     def cdf(self) -> Probability:

@@ -112,6 +112,7 @@ class ErrorDistribution:
         named += [*self.shapes.items(), *self.noise.shapes.items()]
         named += [(error.scale, SCALE) for error in self.errors[1:]]
         named += [each for error in self.errors[1:] for each in error.shapes.items()]
+        named += self.noise.selecting.items()
         named += [(name, CORRELATION) for name in self.correlations]
         for name, count in Counter(["e", *(name for name, _ in named)]).items():
             if count > 1:
@@ -125,7 +126,10 @@ class ErrorDistribution:
     def _closed_forms(self) -> list[ClosedForm]:
         families = self.noise.marginal, self.inefficiency, self.noise.copula
         offered = registry().closed_forms if len(self.errors) == 1 else []
-        return [each for each in offered if each.covers(*families)]
+        found = [each for each in offered if each.covers(*families)]
+        if (selection := self.noise.selection) is None:
+            return found
+        return list(filter(None, (each.under_selection(selection.copula) for each in found)))
 
     def closed_form(self, first_rows: Array | None) -> ClosedForm | None:
         """The formula for rows that are grouped like this, if one is registered."""

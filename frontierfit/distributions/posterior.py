@@ -80,8 +80,7 @@ def _by_formula(form: ClosedForm, rows: Rows, sign: int, levels: Array) -> Array
         return form.posterior(rows, sign, levels)
     found = np.empty((QUANTILES.start + len(levels), rows.count)).T
     for part in (slice(start, start + CHUNK) for start in range(0, rows.count, CHUNK)):
-        values = {name: each[part] if np.ndim(each) else each for name, each in rows.values.items()}
-        if (known := form.posterior(Rows(values), sign, levels)) is None:
+        if (known := form.posterior(rows.take(part), sign, levels)) is None:
             return None
         found[part] = known
     return found

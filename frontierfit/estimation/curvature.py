@@ -96,5 +96,5 @@ def _secant_information(climber: Climber, found: Maximum, axes: Array) -> Array:
         behind, ahead = (model.loglikeobs(space.coefficients(x), climber.precision) for x in ends)
         scores.append((ahead - behind) / np.ptp(ends[:, place]))
     along = axes[places].T @ np.nan_to_num(scores, posinf=0, neginf=0)
-    root = model.sample.variance_root(along, robust=False)
+    root = model.full_sample.variance_root(along, robust=False)
     return root @ root.T

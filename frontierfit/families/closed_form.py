@@ -34,6 +34,10 @@ class Rows(Groups):
     def changed(self, values: Mapping[str, Any]) -> "Rows":
         return Rows({**self.values, **values}, self.first_rows)
 
+    def take(self, rows: Array | slice) -> "Rows":
+        """Some rows of a cross-section."""
+        return Rows({k: each[rows] if np.ndim(each) else each for k, each in self.values.items()})
+
     def columns(self, units: Array) -> tuple[Array, "Rows"]:
         """The positions of these units' rows, and their values shaped to broadcast on nodes."""
         rows, first_rows = self.positions(units)
@@ -94,3 +98,15 @@ class ClosedForm:
     def posterior(self, rows: Rows, sign: int, levels: Array) -> Array | None:
         """For each row: E u, E exp(-u), log E exp(u), the mode of u, and its quantiles."""
         return None
+
+    def under_selection(self, copula: Copula) -> "ClosedForm | None":
+        """The formula for selected rows, whose noise has this copula with the probit's error."""
+        return None
+
+
+class PartialForm(ClosedForm):
+    """A formula for a cross-section that loses its digits on some rows. Those are integrated."""
+
+    def where_accurate(self, rows: Rows, sign: int, derivatives: bool) -> tuple[Density, Array]:
+        """The density, with its first derivatives if they are asked for, and the rows it leaves."""
+        raise NotImplementedError

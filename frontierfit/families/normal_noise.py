@@ -11,16 +11,27 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy import special
 
-from frontierfit.families.closed_form import ClosedForm, Density, Rows
+from frontierfit.families.closed_form import ClosedForm, Density, PartialForm, Rows
 from frontierfit.families.copula import Copula
-from frontierfit.families.copulas.elementary import Independence
+from frontierfit.families.copulas.elementary import Gaussian, Independence
 from frontierfit.families.inefficiencies import Exponential, HalfNormal, TruncatedNormal
 from frontierfit.families.marginal import Inefficiency, Noise
 from frontierfit.families.noises import Normal
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.special import LOG_2, LOG_SQRT_2PI, log_mass, truncated_moments
+from frontierfit.numerics.special import (
+    LOG_2,
+    LOG_SQRT_2PI,
+    bivariate_normal_cdf,
+    log_mass,
+    normal_logpdf,
+    truncated_moments,
+)
 from frontierfit.parameters import Array
+
+#: Above this a bivariate normal probability has nine digits.
+_LEAST_MASS = 1e-7
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,53 @@ class NormalNoise(ClosedForm):
 
     def posterior(self, rows: Rows, sign: int, levels: Array) -> Array:
         return _Posterior(self, rows, sign).summary(levels)
+
+    def under_selection(self, copula: Copula) -> ClosedForm | None:
+        return _Selected(self) if type(copula) is Gaussian else None
+
+
+@dataclass(frozen=True)
+class _Selected(PartialForm):
+    """Greene (2010). Given e, v / sigma_v is m + gain ξ, with ξ a normal cut at -a. So
+
+    P(selected | e) = Φ2(a, k; r) / Φ(a),   k = (q + rho m) / S,   r = rho gain / S,
+
+    with S² = 1 - rho² + rho² gain².
+    """
+
+    form: NormalNoise
+
+    def where_accurate(self, rows: Rows, sign: int, derivatives: bool) -> tuple[Density, Array]:
+        known, values = _Posterior(self.form, rows, sign), rows.values
+        q, rho, z = values["selection"], values["theta.selection"], values["e"] * known.inverse
+        a, gain, width = known.location, known.c * known.width, known.width
+        m, size = z + gain * a, np.sqrt(1 - rho * rho * (1 - gain * gain))
+        k, r = (q + rho * m) / size, rho * gain / size
+        both, log_a, log_q = bivariate_normal_cdf(a, k, r), special.log_ndtr(a), special.log_ndtr(q)
+        found = known.derivatives() if derivatives else Density(known.log_density())
+        found = Density(found.log + np.log(both) - log_a - log_q, found.first)
+        if derivatives:  # the chain rule, backwards from log Φ2
+            root, first = np.sqrt(1 - r * r), found.first
+            given_a, density = (k - r * a) / root, np.exp(normal_logpdf(a)) / both
+            in_k = np.exp(normal_logpdf(k)) * special.ndtr((a - r * k) / root) / both / size
+            in_r = density * np.exp(normal_logpdf(given_a)) / root / size
+            in_size = -(in_k * k + in_r * r) * rho / size
+            in_a = (
+                density * special.ndtr(given_a)
+                - np.exp(normal_logpdf(a) - log_a)
+                + in_k * rho * gain
+            )
+            in_gain = rho * (in_r + in_size * gain + in_k * a)
+            in_z = in_k * rho - in_a * gain
+            in_c = gain * (in_gain * self.form.a * width * width - in_a * (z + a * gain))
+            first["e"] = first["e"] + in_z * known.inverse
+            first["sigma_u"] = first["sigma_u"] + in_c
+            first["sigma_v"] = first["sigma_v"] - in_c - in_z * z
+            first["selection"] = in_k - np.exp(normal_logpdf(q) - log_q)
+            first["theta.selection"] = in_k * m + in_r * gain - in_size * (1 - gain * gain)
+            if known.has_mu:
+                first["mu_u"] = first["mu_u"] + in_a * width
+        return found, np.flatnonzero(~(both > _LEAST_MASS))
 
 
 CLOSED_FORMS = (

@@ -70,6 +70,8 @@ class Design:
     variables: dict[str, Value] = field(repr=False)
     shifted: dict[Node, Value] = field(repr=False)
     outside: int  # the number of rows that `subset` leaves out
+    #: Under sample selection: these rows and those without a response, which have a 0 as theirs.
+    population: "Design | None" = None
 
     def align(self, values: Any) -> np.ndarray:
         """One row for each of the input's, with NaN where a row was dropped."""
@@ -77,7 +79,9 @@ class Design:
         aligned[self.kept] = values
         return aligned
 
-    def replay(self, data: Any, *, frontier_only: bool = False, also: str = "") -> "Design":
+    def replay(
+        self, data: Any, *, frontier_only: bool = False, also: str = "", subset: Any = None
+    ) -> "Design":
         """The same columns from new data.
 
         With `frontier_only` the response is NaN, and the only determinants are those of `also`.
@@ -85,7 +89,7 @@ class Design:
         if data is None:
             raise DataError("New data must be a data frame or a dict of arrays.")
         recipe = replace(self.recipe, memory=self.recipe.memory.copy())
-        specification = replace(self.specification, weights=None, cluster=None, subset=None)
+        specification = replace(self.specification, weights=None, cluster=None, subset=subset)
         if frontier_only:
             kept_determinants = {also: specification.determinants[also]} if also else {}
             roles = [FRONTIER, *map(determinants_role, kept_determinants)]

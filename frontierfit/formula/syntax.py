@@ -233,6 +233,13 @@ def _parse(source: str) -> Node:
     return node
 
 
+def literal(value: object) -> str:
+    """A value as a formula writes it."""
+    if isinstance(value, bool | int | float):
+        return repr(value)
+    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def sides(formula: str) -> tuple[Node, Node]:
     """The response and the right-hand side."""
     node = parse(formula)

@@ -83,17 +83,22 @@ class Bootstrap:
 
 
 def _default_method(estimate: Estimate) -> str:
-    sample = estimate.model.sample
+    sample = estimate.model.full_sample
     if sample.clusters is not None:
         return "clusters"
-    if estimate.robust or estimate.model.improper:
+    if estimate.robust or estimate.model.improper or sample is not estimate.model.sample:
         return "firms" if sample.is_panel else "rows"
     return "parametric"
 
 
 def _blocks(estimate: Estimate, method: str) -> list[Array] | None:
     """The units of each cluster, if clusters are what is resampled."""
-    sample = estimate.model.sample
+    sample = estimate.model.full_sample
+    if method == "parametric" and sample is not estimate.model.sample:
+        raise FrontierError(
+            "Rows without a response may lack regressors too, so a whole sample cannot be drawn "
+            "from the model. Resample with method='rows'."
+        )
     if method == "rows" and sample.is_panel:
         raise FrontierError("A panel's rows are not independent. Resample with method='firms'.")
     if method == "firms" and not sample.is_panel:
@@ -119,7 +124,7 @@ def _replicate(
         if method == "parametric":
             drawn = model.simulate(estimate.params, generator)
         else:
-            count = len(blocks) if blocks else model.sample.groups.units
+            count = len(blocks) if blocks else model.full_sample.groups.units
             units = generator.integers(count, size=count)
             drawn = model.resample(np.concatenate([blocks[i] for i in units]) if blocks else units)
         best = search(model.adopt(drawn).plan(), thorough=False)[0]

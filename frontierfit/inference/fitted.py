@@ -46,7 +46,7 @@ def require_same_rows(one: Model, other: Model) -> None:
 def require_same_data(one: Model, other: Model) -> None:
     if one is not other and not (one.observed() and other.observed()):
         raise FrontierError("Give the model `observed`, to show that two fits share their data.")
-    counts = one.sample.groups.count, other.sample.groups.count
+    counts = one.full_sample.groups.count, other.full_sample.groups.count
     if counts[0] != counts[1]:
         raise FrontierError(
             f"The models do not share their rows: one uses {counts[0]} and the other {counts[1]}. "
@@ -54,8 +54,8 @@ def require_same_data(one: Model, other: Model) -> None:
         )
 
     def observed(model: Model) -> np.ndarray:
-        weights = model.sample.row_weights
-        columns = [np.ones(counts[0]) if weights is None else weights, *model.observed().values()]
+        weights, ones = model.sample.row_weights, np.ones(model.sample.groups.count)
+        columns = [ones if weights is None else weights, *model.observed().values()]
         return np.array(columns)[:, np.argsort(model.sample.positions)]
 
     left, right = observed(one), observed(other)

@@ -36,7 +36,7 @@ def testable(*results: Fitted) -> list[Estimate]:
 
 
 def same_units(one: Model, other: Model) -> bool:
-    left, right = (np.asarray(each.sample.groups.first_rows) for each in (one, other))
+    left, right = (np.asarray(each.full_sample.groups.first_rows) for each in (one, other))
     return np.array_equal(left, right)
 
 
@@ -177,7 +177,7 @@ def _test(
         null = f"chi-bar: even mixture of chi-square({found.df - 1}) and {null}"
     if scale != 1:
         null += f", times a design effect of {scale:.3g}"
-    if outer.model.sample.weights is not None and not outer.robust:
+    if outer.model.full_sample.weights is not None and not outer.robust:
         note = "The weights count as frequencies. For sampling weights, fit with vcov='robust'."
     if outer.llf < inner.llf - 0.01:
         note = (
@@ -193,7 +193,7 @@ def _design_effect(inner: Estimate, outer: Estimate, drawn: bool) -> float:
 
     A bootstrap's draws carry the weights' part of it already.
     """
-    sample = outer.model.sample
+    sample = outer.model.full_sample
     if not (inner.has_design_effect or outer.has_design_effect):
         return 1.0
     if not same_units(inner.model, outer.model) or (

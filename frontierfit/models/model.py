@@ -38,6 +38,7 @@ Feature: TypeAlias = Literal[
     "transient inefficiency",
     "persistent inefficiency",
     "firm effect",
+    "selection",
 ]
 #: Balances a central difference's truncation against its rounding.
 _STEP = 1e-5
@@ -141,6 +142,11 @@ class Model:
     #: The parameters that are held, by name.
     fixed: Mapping[str, float] = {}
 
+    @property
+    def full_sample(self) -> Sample:
+        """The likelihood's units: those of `sample`, and then any that have no response."""
+        return self.sample
+
     @cached_property
     def constraints(self) -> Sequence[Constraint]:
         """Linear equalities and inequalities that `params` must obey."""
@@ -180,7 +186,7 @@ class Model:
 
     def llf(self, coefficients: Array, precision: Precision = EXACT) -> float:
         """The log-likelihood."""
-        logs, weights = self.loglikeobs(coefficients, precision), self.sample.weights
+        logs, weights = self.loglikeobs(coefficients, precision), self.full_sample.weights
         return float(logs.sum() if weights is None else weights @ logs)
 
     def llfs(self, points: Array, precision: Precision) -> Array:

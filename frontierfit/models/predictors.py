@@ -30,6 +30,7 @@ class Role(Enum):
     #: The log of a factor on its owner.
     MULTIPLIER = auto()
     LOG_ODDS = auto()
+    PROBIT = auto()
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,13 @@ def normal_logpdf(x: Array) -> Array:
     return -0.5 * x * x - LOG_SQRT_2PI
 
 
+def bivariate_normal_cdf(x: Array, y: Array, rho: Numbers) -> Array:
+    """By Owen (1956), to within rounding in absolute terms."""
+    x, y, root = x + 1e-100, y + 1e-100, np.sqrt(1 - rho * rho)  # his formula divides by them
+    wedges = special.owens_t(x, (y / x - rho) / root) + special.owens_t(y, (x / y - rho) / root)
+    return np.maximum((special.ndtr(x) + special.ndtr(y)) / 2 - wedges - 0.5 * (x * y < 0), 0)
+
+
 def log_mass(r: Numbers) -> Array:
     """The log of the integral over t > 0 of exp(r t - t²/2), divided by that function's peak."""
     r = np.asarray(r, dtype=float)

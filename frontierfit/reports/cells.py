@@ -115,7 +115,7 @@ def _cell(row: pd.Series, layout: Layout) -> Cell:
 
 
 def _about(estimate: Estimate) -> Column:
-    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
+    model, sample, about = estimate.model, estimate.model.full_sample, estimate.model.describe()
     flag = " (a)" * bool(model.improper) + " (b)" * (model.conditioned_on is not None)
     efficiency, clusters = (
         mean_efficiency(model, estimate.params),

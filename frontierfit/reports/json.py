@@ -16,15 +16,19 @@ def as_json(estimate: Estimate, notes: list[str]) -> str:
         "model": about.phrase,
         "cost": about.cost,
         "status": estimate.status,
-        "nobs": model.sample.groups.count,
+        "nobs": model.full_sample.groups.count,
         **{name: getattr(estimate, name) for name in ("nparams", "llf", "aic", "bic", "vcov")},
         "mean_efficiency": mean_efficiency(model, estimate.params),
         "notes": notes,
-        "dropped": len(model.sample.index) - model.sample.groups.count,
+        "dropped": len(model.full_sample.index) - model.full_sample.groups.count,
         "params": marked_coefficients(estimate).to_dict("index"),
         "constraints": estimate.best.constraints.to_dict("index"),
         "derived": shown_derived(estimate).to_dict("index"),
     }
+    return dumps(content)
+
+
+def dumps(content: dict[str, Any]) -> str:
     return json.dumps(_with_nulls(content), indent=2, allow_nan=False)
 
 

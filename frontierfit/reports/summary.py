@@ -3,7 +3,7 @@
 import html
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ _LABELS = {
     "lambda": "lambda = sigma_u / sigma_v",
     "gamma": "gamma = sigma_u^2 / sigma^2",
     "tau": "Kendall's tau",
+    "tau.selection": "Kendall's tau of the selection",
     "share_v": "Variance share: noise",
     "share_u": "Variance share: transient",
     "share_p": "Variance share: persistent",
@@ -52,7 +53,7 @@ class Summary(str):
 
 
 def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
-    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
+    model, sample, about = estimate.model, estimate.model.full_sample, estimate.model.describe()
     clusters = sample.clusters_under(estimate.robust)
     left_out = {
         "dropped for missing values": len(sample.index) - sample.groups.count - sample.outside,
@@ -108,13 +109,32 @@ def _laid_out(estimate: Estimate, table: pd.DataFrame) -> pd.DataFrame:
     labels = tuple(_LABELS.get(label, label) for label in labels)
     if not all(groups):
         return text.set_axis(labels if not any(groups) else text.index)
+    by_group = (
+        _in_one_column(text)
+        .set_axis(pd.MultiIndex.from_arrays([labels, groups]))
+        .unstack(fill_value="")
+    )
+    return by_group.loc[list(dict.fromkeys(labels)), list(dict.fromkeys(groups))]
+
+
+def side_by_side(estimates: Mapping[str, Estimate]) -> pd.DataFrame:
+    """A column for each, or for each of its classes, and a row for each parameter."""
+    columns: dict[str, dict[str, str]] = {}
+    for heading, estimate in estimates.items():
+        table = estimate.model.parameters
+        for name, cell in _in_one_column(_formatted(marked_coefficients(estimate))).items():
+            group, label = table.split(name)
+            group = group or next(iter(table.groups), "")
+            columns.setdefault(f"{heading} {group}".strip(), {})[label] = cell
+    return pd.DataFrame(columns).rename(columns=_printable)
+
+
+def _in_one_column(text: pd.DataFrame) -> pd.Series:
     errors = text["Std. Error"].str.replace(r"^([^(].*)", r"(\1)", regex=True)
     stars = text.get("", pd.Series("", text.index))
-    cells = (
+    return (
         text["Estimate"] + " " + errors.str.ljust(errors.str.len().max()) + " " + stars.str.ljust(3)
     )
-    by_group = cells.set_axis(pd.MultiIndex.from_arrays([labels, groups])).unstack(fill_value="")
-    return by_group.loc[list(dict.fromkeys(labels)), list(dict.fromkeys(groups))]
 
 
 def _sections(estimate: Estimate, figures: dict[str, float]) -> dict[str, pd.DataFrame]:
@@ -176,12 +196,13 @@ def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
     ]
     closing = [*tests, *(f"Note: {note}" for note in notes)]
     figures = model.figures(estimate.params)
-    content = (
-        model.describe().title,
-        _facts(estimate, figures),
-        _sections(estimate, figures),
-        closing,
-    )
-    made = Summary(_as_text(*content))
-    made.markup = _as_html(*content)
+    title, facts = model.describe().title, _facts(estimate, figures)
+    return assembled(title, facts, _sections(estimate, figures), closing)
+
+
+def assembled(
+    title: str, facts: dict[str, str], sections: dict[str, pd.DataFrame], closing: list[str]
+) -> Summary:
+    made = Summary(_as_text(title, facts, sections, closing))
+    made.markup = _as_html(title, facts, sections, closing)
     return made

@@ -32,7 +32,7 @@ _LATEX = str.maketrans(
 
 @watched
 def table(
-    results: Several,
+    results: Several | Any,
     format: str | None = None,
     path: str | Path | None = None,
     *,
@@ -50,7 +50,7 @@ def table(
     Parameters
     ----------
     results
-        One result, a list, or a dict by the columns' headings.
+        One result, a list, a dict by the columns' headings, or a `Metafrontier`.
     format
         "latex", "html", "markdown" or "csv", which return text; "docx", which returns a Word
         document; or "xlsx", which returns a frame. By default it follows the suffix of `path`, and
@@ -81,11 +81,12 @@ def table(
     format = choice("format", _ALIASES.get(format, format), _FORMATS)
     if not isinstance(digits, int) or digits < 0:
         raise FrontierError(f"digits must be a whole number of decimal places, not {digits!r}.")
-    named, labels = labelled(results), labels or {}
+    named, labels = labelled(getattr(results, "fits", results)), labels or {}
     grid = cells(named, Layout(digits, stars, ols, elasticities, marginal_effects))
     for name in labels:
         choice("row", name, grid.index.get_level_values(1))
     grid, said = grid.rename(index=dict(labels), level=1), notes(named, stars)
+    said += getattr(results, "footnote", "")
     if path is not None and (format == "xlsx") != (Path(path).suffix.lower() == ".xlsx"):
         raise FrontierError("An Excel table needs a path that ends in .xlsx, and no other may.")
     if format in ("csv", "xlsx"):

@@ -1,11 +1,10 @@
 """Independence, and the Gaussian, FGM and Plackett copulas."""
 
 import numpy as np
-from scipy import special
 
 from frontierfit.families.copula import Copula
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.special import quiet
+from frontierfit.numerics.special import bivariate_normal_cdf, quiet
 from frontierfit.parameters import Array, Parameter
 
 
@@ -49,13 +48,8 @@ class Gaussian(Copula):
 
     @quiet
     def cdf(self, a: Array, b: Array, theta: Array) -> Array:
-        # Owen (1956). His formula divides by the scores, so they are kept off zero.
-        x, y = (Probability.from_tails(p).score + 1e-100 for p in (a, b))
-        root = np.sqrt(1 - theta * theta)
-        wedges = special.owens_t(x, (y / x - theta) / root) + special.owens_t(
-            y, (x / y - theta) / root
-        )
-        return np.maximum(np.add(a, b) / 2 - wedges - 0.5 * (x * y < 0), 0)
+        x, y = (Probability.from_tails(p).score for p in (a, b))
+        return bivariate_normal_cdf(x, y, theta)
 
     def tau(self, theta: float) -> float:
         return float(2 / np.pi * np.arcsin(theta))

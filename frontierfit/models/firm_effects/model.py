@@ -83,8 +83,9 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
             choices = replace(
                 self.choices, firm_effect=effect if is_left else None, determinants=kept
             )
-            model = (FirmEffects if is_left else Frontier).of(self.design, choices)
-            model.fixed = {k: v for k, v in self.fixed.items() if k in model.parameters.by_name}
+            model = (
+                (FirmEffects if is_left else Frontier).of(self.design, choices).holding_like(self)
+            )
         rest: list[Feature] = [
             "inefficiency" if each == "transient inefficiency" else each for each in features
         ]

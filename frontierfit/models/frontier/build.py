@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from frontierfit.distributions.error_term import SELECTION
 from frontierfit.distributions.firm_effect import FirmEffect
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
@@ -153,6 +154,7 @@ def constants(
         kinds[error.scale] = Role.SCALE, owner, units[error.residual]
         kinds |= dict.fromkeys(error.shapes, (Role.SHAPE, owner, 1.0))
         kinds |= dict.fromkeys(error.dependence, (Role.DEPENDENCE, owner, 1.0))
+        kinds |= dict.fromkeys(error.selecting, (Role.DEPENDENCE, SELECTION, 1.0))
     entries = {}
     for key, parameter in (distribution.parameters | {"sigma_u": VANISHING_SCALE}).items():
         role, owner, unit = kinds.get(key, (Role.CORRELATION, "", 1.0))

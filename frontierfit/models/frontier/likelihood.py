@@ -73,9 +73,9 @@ class FrontierLikelihood(Model):
 
     @cached_property
     def varying(self) -> list[str]:
-        """The entries, other than the regressions, that differ between rows."""
-        entries = self.parameters.entries
-        return [e.key for e in entries if not e.constant and e.role is not Role.REGRESSION]
+        """The entries, other than the equations, that differ between rows."""
+        equations = self.parameters.having(Role.REGRESSION, Role.PROBIT)
+        return [e.key for e in self.parameters.entries if not e.constant and e.key not in equations]
 
     @property
     def rows_are_alike(self) -> bool:

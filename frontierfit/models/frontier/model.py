@@ -96,9 +96,12 @@ class Frontier(FrontierLikelihood):
 
     def rebuilt(self, design: Design | None = None, **choices: Any) -> Self:
         """This model on another design, or with other choices."""
-        model = self.of(design or self.design, replace(self.choices, **choices))
-        model.fixed = {k: v for k, v in self.fixed.items() if k in model.parameters.by_name}
-        return model
+        return self.of(design or self.design, replace(self.choices, **choices)).holding_like(self)
+
+    def holding_like(self, other: Model) -> Self:
+        """For a model that has just been built: hold what another does, as far as it applies."""
+        self.fixed = {k: v for k, v in other.fixed.items() if k in self.parameters.by_name}
+        return self
 
     @cached_property
     def natural(self) -> Self:

@@ -1,5 +1,7 @@
 """Whether one frontier is a restriction of another, and of what kind."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from frontierfit.distributions.error_term import ErrorTerm
@@ -30,7 +32,7 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
     for one, other in zip(inner.errors, outer.errors, strict=True):
         shapes = special_case(one.marginal, other.marginal)
         implied |= zip(other.shapes, shapes.values(), strict=False)
-        implied |= {} if efficient else _dependence(one, other, found)
+        implied |= {} if efficient else dependence(one, other, found)
     of_u = [*small.parameters.having(owner="u"), *inner.dependence]
     narrow, wide = (SearchSpace(each.parameters, each.fixed) for each in (small, large))
     # For each of the large model's rows, the same row of the small one.
@@ -45,6 +47,19 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
             )
         if entry.constant and key in small.fixed and key not in large.fixed:
             implied[key] = small.fixed[key]
+    classify(implied, large, found)
+    if efficient and not holds_at_zero(large, "u"):
+        keys = [*table.having(owner="u"), *outer.dependence]
+        names = [name for key in keys for name in table[key].names if name not in large.fixed]
+        found.on_bound.append("sigma_u")
+        # Skewed noise can stand in for a little inefficiency, which the chi-bar does not allow for.
+        found.irregular += [name for name in names if name != "sigma_u"] + list(outer.noise.shapes)
+    return found
+
+
+def classify(implied: Mapping[str, float], large: FrontierLikelihood, found: Restriction) -> None:
+    """Record which of the values that the small model implies are on a bound, or irregular."""
+    table = large.parameters
     for key, value in implied.items():
         entry, parameter = table[key], table[key].parameter
         assert parameter is not None
@@ -56,13 +71,6 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
             (found.on_bound if is_bound else found.irregular).append(key)
         elif entry.role is not Role.SCALE and not _is_regular(large, key, value):
             found.irregular.append(key)
-    if efficient and not holds_at_zero(large, "u"):
-        keys = [*table.having(owner="u"), *outer.dependence]
-        names = [name for key in keys for name in table[key].names if name not in large.fixed]
-        found.on_bound.append("sigma_u")
-        # Skewed noise can stand in for a little inefficiency, which the chi-bar does not allow for.
-        found.irregular += [name for name in names if name != "sigma_u"] + list(outer.noise.shapes)
-    return found
 
 
 def _counts_up(model: FrontierLikelihood) -> bool:
@@ -88,7 +96,7 @@ def special_case(inner: Family, outer: Family) -> dict[str, float]:
     return dict(zip(names, outer.special_cases[inner.name], strict=True))
 
 
-def _dependence(inner: ErrorTerm, outer: ErrorTerm, found: Restriction) -> dict[str, float]:
+def dependence(inner: ErrorTerm, outer: ErrorTerm, found: Restriction) -> dict[str, float]:
     if inner.copula.name == outer.copula.name:
         return {}
     low, high = outer.copula.tau_range

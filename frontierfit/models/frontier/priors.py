@@ -26,7 +26,8 @@ def prior(plan: "FrontierPlan", key: str) -> Callable[[Array], Array]:
         return np.zeros_like
     if entry.role is Role.SCALE:  # flat in the spread, whose log the coordinate is
         return np.positive
-    for error in plan.model.distribution.errors:
+    errors = plan.model.distribution.errors
+    for error in (*errors, *filter(None, [errors[0].selection])):
         if list(error.dependence) == [key] and len(taus_of(error.copula, entry.link)[0]) > 2:
             indices, taus = taus_of(error.copula, entry.link)
             logs = normal_prior(taus, 0, _TAU) + np.log(np.abs(np.gradient(taus, indices)))

@@ -1,0 +1,1 @@
+"""Metafrontiers: a frontier for each group, and a second one over those."""
