@@ -620,8 +620,9 @@ class Result:
         method: str | None = None,
         seed: int | None = 0,
         n_jobs: int | None = None,
+        thorough: bool = False,
     ) -> Bootstrap:
-        """Refit the model, with its whole search, on new samples.
+        """Refit the model on new samples.
 
         Parameters
         ----------
@@ -630,6 +631,9 @@ class Result:
             default is parametric, unless the fit has clusters or a robust covariance.
         seed, n_jobs
             The same seed gives the same answer for any number of joblib's workers.
+        thorough
+            A copula's replications start from this fit's maxima and three points far apart, unless
+            the sample is small. True repeats all the starts, as other models always do.
 
         Examples
         --------
@@ -637,7 +641,7 @@ class Result:
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).bootstrap(19, seed=1).draws.shape
         (19, 5)
         """
-        return bootstrap(self.estimate, replications, method, seed, n_jobs)
+        return bootstrap(self.estimate, replications, method, seed, n_jobs, thorough)
 
     # Reports.
 

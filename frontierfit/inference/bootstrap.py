@@ -1,4 +1,4 @@
-"""The bootstrap. Every replication repeats the whole search."""
+"""The bootstrap. Every replication searches again for the highest maximum."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -117,7 +117,11 @@ def _blocks(estimate: Estimate, method: str) -> list[Array] | None:
 
 
 def _replicate(
-    estimate: Estimate, method: str, blocks: list[Array] | None, seed: np.random.SeedSequence
+    estimate: Estimate,
+    method: str,
+    blocks: list[Array] | None,
+    thorough: bool,
+    seed: np.random.SeedSequence,
 ) -> tuple[Array | None, str]:
     model, generator = estimate.model, np.random.default_rng(seed)
     try:
@@ -127,7 +131,8 @@ def _replicate(
             count = len(blocks) if blocks else model.full_sample.groups.units
             units = generator.integers(count, size=count)
             drawn = model.resample(np.concatenate([blocks[i] for i in units]) if blocks else units)
-        best = search(model.adopt(drawn).plan(), thorough=False)[0]
+        plan = model.adopt(drawn).plan()
+        best = search(plan if thorough else plan.resuming(estimate.maxima), thorough=False)[0]
     except (ConvergenceError, DataError) as error:
         return None, str(error)
     params = model.relabel(best.params, estimate.params)
@@ -135,10 +140,15 @@ def _replicate(
 
 
 def bootstrap(
-    estimate: Estimate, replications: int, method: str | None, seed: int | None, n_jobs: int | None
+    estimate: Estimate,
+    replications: int,
+    method: str | None,
+    seed: int | None,
+    n_jobs: int | None,
+    thorough: bool,
 ) -> Bootstrap:
     method = choice("method", method or _default_method(estimate), METHODS)
-    task = partial(_replicate, estimate, method, _blocks(estimate, method))
+    task = partial(_replicate, estimate, method, _blocks(estimate, method), thorough)
     outcomes = parallel.run(task, parallel.seeds(seed, replications), n_jobs, "bootstrap")
     failures = Counter(text for params, text in outcomes if params is None)
     if failures.total() > replications - 2:

@@ -124,6 +124,10 @@ class SearchPlan:
         """The plan for a fit whose parts must keep the labels that they have at this point."""
         return self
 
+    def resuming(self, maxima: Sequence[Maximum]) -> "SearchPlan":
+        """The plan for a replication of a sample that had these maxima, if it can be shorter."""
+        return self
+
     # One climb.
 
     def idle(self, x: Array) -> Array | None:

@@ -37,6 +37,18 @@ def test_the_answer_does_not_depend_on_the_workers():
     assert pickle.loads(pickle.dumps(alone)).draws.equals(alone.draws)
 
 
+def test_a_copulas_few_starts_give_the_draws_of_the_whole_search():
+    result = ff.fit(FORMULA, ff.datasets.farms(400, seed=3), copula="frank")
+    few, whole = (result.bootstrap(8, n_jobs=1, thorough=each).draws for each in (False, True))
+    assert_allclose(few, whole, atol=0.02)
+
+
+def test_a_small_sample_keeps_the_whole_search():
+    result = ff.fit(FORMULA, ff.datasets.farms(60, seed=3), copula="fgm")
+    few, whole = (result.bootstrap(2, n_jobs=1, thorough=each).draws for each in (False, True))
+    assert few.equals(whole)
+
+
 def test_boundaries_are_counted_and_widen_the_scores_intervals():
     result = ff.fit(FORMULA, ff.datasets.farms(60, seed=1))
     drawn = result.bootstrap(40)

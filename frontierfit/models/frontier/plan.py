@@ -1,6 +1,7 @@
 """A frontier's plan for the search."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -29,11 +30,15 @@ _SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
 _RANDOM_STARTS = 15
 #: The rows, over all its random starts, that an integral is worked out for.
 _INTEGRATED_ROWS = 3000
+#: With fewer rows than this for each parameter, each sample has rival maxima of its own.
+_ROWS_TO_RESUME = 40
 
 
 class FrontierPlan(SearchPlan):
     model: FrontierLikelihood
     space: FrontierSpace
+    #: If set, the only starts.
+    resumed: list[Array] | None = None
 
     @cached_property
     def ordinary(self) -> dict[str, float]:
@@ -71,11 +76,32 @@ class FrontierPlan(SearchPlan):
         return found
 
     def nested(self) -> list[Model]:
-        return [self.model.restrict(feature) for feature in self.simplifications()]
+        return (
+            [] if self.resumed else [self.model.restrict(each) for each in self.simplifications()]
+        )
 
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
-        points = self._around(nested) if any(nested) else starts.from_moments(self)
+        points = self.resumed or (
+            self._around(nested) if any(nested) else starts.from_moments(self)
+        )
         return (starts.widened(self, x) for x in points)
+
+    def resuming(self, maxima: Sequence[Maximum]) -> SearchPlan:
+        """A copula's many starts lead to few maxima, which another sample has much like these."""
+        model, distribution = self.model, self.model.distribution
+        is_small = model.sample.groups.count < _ROWS_TO_RESUME * len(self.space.names)
+        if (
+            is_small
+            or distribution.shapes
+            or not (model.rows_are_alike and distribution.dependence)
+        ):
+            return self
+        plan, regular = (
+            copy(self),
+            [each for each in maxima if not (each.degenerate or lacks_u(each))],
+        )
+        plan.resumed = [each.x for each in regular[:2]] + list(starts.far_apart(self, maxima[0].x))
+        return plan
 
     def _around(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
         dependence = self.model.distribution.dependence

@@ -28,6 +28,8 @@ _DEPENDENCE = (
     (-0.65, 0.3),
     (0.78, 1.35),
 )
+#: Places among those, each with a place among the starting values of the noise's shape.
+_FAR_APART = ((0, 1), (3, 0), (4, 0))
 #: A firm's periods pin its u down, so only the dependence is varied.
 _PANEL_TAUS = (0.4, -0.4, 0.7, -0.7)
 #: How far the log of a parameter moves across one standard deviation of a determinant.
@@ -98,16 +100,30 @@ def dependent(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
         return
     # With determinants, the same model without them has already tried the noise's shapes.
     shapes = distribution.noise.shapes if model.rows_are_alike else {}
-    for number, (signed, ratio) in enumerate(_DEPENDENCE):
-        # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
-        tau = np.clip(distribution.sign * signed, low, high)
-        if abs(tau) < 0.01:  # the copula lacks this sign
-            tau = np.clip(-distribution.sign * signed * 0.7, low, high)
-        moved = space.with_spreads(space.with_tau(x, tau), ratio, tau)
-        yield moved
+    for number, story in enumerate(_DEPENDENCE):
+        yield (moved := _with_story(plan, x, *story))
         for key, parameter in shapes.items() if number < 4 else ():
             values = parameter.starting_values
             yield space.with_values(moved, {key: values[(number + 1) % len(values)]})
+
+
+def _with_story(plan: "FrontierPlan", x: Array, signed: float, ratio: float) -> Array:
+    # A cost frontier mirrors a production frontier, with the sign of the dependence reversed.
+    distribution, ends = plan.model.distribution, plan.model.distribution.noise.copula.tau_range
+    tau = np.clip(distribution.sign * signed, *ends)
+    if abs(tau) < 0.01:  # the copula lacks this sign
+        tau = np.clip(-distribution.sign * signed * 0.7, *ends)
+    return plan.space.with_spreads(plan.space.with_tau(x, tau), ratio, tau)
+
+
+def far_apart(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
+    """Three of the `dependent` starts, which between them reach almost all that the others do."""
+    shapes = plan.model.distribution.noise.shapes
+    for number, place in _FAR_APART:
+        values = {
+            k: each.starting_values[place % len(each.starting_values)] for k, each in shapes.items()
+        }
+        yield _with_story(plan, plan.space.with_values(x, values), *_DEPENDENCE[number])
 
 
 def tilted(plan: "FrontierPlan", x: Array) -> Iterator[Array]:
