@@ -97,9 +97,9 @@ def efficiency(model: Model, params: Array, query: Query, draws: Array | None) -
     summaries, sample = model.posteriors(params, query), model.sample
     averaged = summaries[""][:, TE]
     if draws is not None and len(draws) > 1 and sample.groups.count:
-        averaged, known = _at_draws(model, query, draws)
+        averaged, known, runs = _at_draws(model, query, draws)
         for summary, own in zip(summaries.values(), known, strict=True):
-            summary[:, QUANTILES] = mixture_quantiles(own, SCORES, 1 / len(own), query.levels)
+            summary[:, QUANTILES] = mixture_quantiles(own, SCORES, 1 / len(own), query.levels)[runs]
     frames = []
     for part, summary in summaries.items():
         frame = score_frame(sample.align(summary), sample.index, model.to_natural_logs)
@@ -112,14 +112,20 @@ def efficiency(model: Model, params: Array, query: Query, draws: Array | None) -
     return pd.concat(frames, axis=1) if len(frames) > 1 else frames[0]
 
 
-def _at_draws(model: Model, query: Query, draws: Array) -> tuple[Array, Array]:
-    """The mean of te, and u's quantiles at `SCORES` as (parts, draws, rows, scores)."""
+def _at_draws(model: Model, query: Query, draws: Array) -> tuple[Array, Array, Array]:
+    """The mean of te, u's quantiles at `SCORES` by part, draw and run, and each row's run.
+
+    A run is of a firm's rows that share one u.
+    """
     coarse = replace(query, levels=special.ndtr(SCORES), mode=False, precision=ROUGH)
+    means = [model.posterior(each, Query(precision=ROUGH))[:, MEAN] for each in draws[[0, -1]]]
+    starts = np.r_[True, np.diff(means).any(axis=0)]
+    starts[model.sample.groups.first(np.arange(len(starts)))] = True
     draws = draws[: max(_MOST_ROWS // model.sample.groups.count, _PILOT)]
     te, known = np.zeros(model.sample.groups.count), []
     for params in draws:
         tick()
         parts = model.posteriors(params, coarse)
         te += parts[""][:, TE] / len(draws)
-        known.append(np.array([each[:, QUANTILES] for each in parts.values()], dtype=np.float32))
-    return te, np.stack(known, axis=1)
+        known.append(np.array([e[starts, QUANTILES] for e in parts.values()], dtype=np.float32))
+    return te, np.stack(known, axis=1), np.cumsum(starts) - 1

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.distributions.convolution import Integrand, batches, convolve, through_table
+from frontierfit.distributions.convolution import batches, convolve, through_table
 from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.integrand import Integrand
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.distributions.moments import joint_moments, scaled_moments, third_moment_parts
 from frontierfit.distributions.posterior import (

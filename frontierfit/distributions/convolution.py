@@ -2,8 +2,7 @@
 
     f(e) = ∫ Π g(e + s u) c(a, G(e + s u)) da,   a = F(u),
 
-with one factor for each of a unit's rows and errors. With the nodes held in a, the parameters of u
-act only through the noise's argument, and every derivative is a posterior mean over the same nodes.
+with one factor for each of a unit's rows and errors.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,11 +11,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from frontierfit.distributions.error_term import GivenU
+from frontierfit.distributions import lattice
+from frontierfit.distributions.integrand import STEP, Integrand
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.families.closed_form import Density, PartialForm, Rows
-from frontierfit.numerics.interpolation import Table, tabulate
+from frontierfit.numerics.interpolation import DenseTable, Table, for_large_values, tabulate
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import (
     CHUNK,
@@ -34,79 +34,11 @@ from frontierfit.parameters import Array
 
 Rule: TypeAlias = Precision | Laguerre | Simulation
 
-_STEP = 2e-7
 _MEDIAN = Probability.from_score(np.zeros((1, 1)))
 #: A table's least number of cells, and its tolerance in the log density.
 _TABLES: dict[Rule, tuple[int, float]] = {ROUGH: (28, 4e-4), FINE: (64, 2e-6), EXACT: (128, 2e-9)}
-
-
-class Integrand:
-    """The density of the standardised errors given u, for some units at the nodes `a`."""
-
-    def __init__(
-        self, distribution: ErrorDistribution, rows: Rows, units: Array, a: Probability
-    ) -> None:
-        self.distribution, self.a = distribution, a
-        self.positions, self.rows = rows.columns(units)
-        values, errors = self.rows.values, distribution.errors
-        self.shapes = {name: self.rows.first(values[name]) for name in distribution.shapes}
-        self.t = distribution.inefficiency.quick_quantile(a, *self.shapes.values())
-        if self.rows.first_rows is not None and len(a.score) > 1:
-            a = a[self.rows.repeat(np.arange(len(units)))]
-        self.stretch = distribution.sign * values["sigma_u"] / values["sigma_v"]
-        self.shift = self.stretch * self.by_row(self.t)
-        z = [values[error.residual] / values[error.scale] for error in errors]
-        z[0] = z[0] + self.shift
-        self.conditionals = [
-            GivenU(each, a, at, values) for each, at in zip(errors, z, strict=True)
-        ]
-        self._join()
-
-    def _join(self) -> None:
-        edges = self.distribution.correlations
-        correlations = {edge: self.rows.values[name] for name, edge in edges.items()}
-        self.joint = self.distribution.structure(self.conditionals, correlations, self.t)
-        self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
-
-    def by_row(self, by_unit: Array) -> Array:
-        return by_unit if len(by_unit) == 1 else self.rows.repeat(by_unit)
-
-    def derivatives(self, shares: Array) -> dict[str, Array]:
-        """The derivatives of the log integral, given each node's share of it."""
-        values, shares = self.rows.values, self.by_row(shares)
-        counted, ones = np.abs(shares) > 1e-30, np.ones((shares.shape[1], 1))
-
-        def weighted(change: Array) -> Array:
-            # A node that does not count may hold the difference of two infinities.
-            return np.where(counted, shares * change, 0)
-
-        def total(by_node: Array) -> Array:
-            return by_node @ ones  # much quicker than a sum along short rows
-
-        found = {}
-        for place, given in enumerate(self.conditionals):
-            error = given.error
-            pull = weighted(self.joint.change_in_error(place, given.moved(_STEP))) / _STEP
-            found[error.residual] = total(pull) / values[error.scale]
-            found[error.scale] = -1 - total(pull * given.z)
-            for name, parameter in (error.shapes | error.dependence | error.selecting).items():
-                step = parameter.step(values[name], 5 * _STEP)
-                change = self.joint.change_in_error(place, given.changed(name, step))
-                found[name] = total(weighted(change)) / step
-            if place == 0:
-                found["sigma_u"] = total(pull * self.shift)
-                for name in self.shapes:
-                    found[name] = total(pull * self.by_row(self._t_change(name))) * self.stretch
-        for name, edge in self.distribution.correlations.items():
-            found[name] = total(weighted(self.joint.change_in_correlation(edge, _STEP))) / _STEP
-        return found
-
-    def _t_change(self, name: str) -> Array:
-        """The derivative of u / sigma_u in one of its shapes."""
-        step = self.distribution.shapes[name].step(self.shapes[name], _STEP)
-        shapes = {**self.shapes, name: self.shapes[name] + step}
-        moved = self.distribution.inefficiency.quick_quantile(self.a, *shapes.values())
-        return (moved - self.t) / step
+#: The sizes of the dense tables that are tried for many rows. The first is read from the cache.
+_DENSE = (4096, 32_768)
 
 
 def batches(
@@ -126,6 +58,10 @@ def batches(
             yield weigh(units, nodes, build(units, nodes), log_weights)
         return
     cuts, kinked = partial(_cuts, distribution, rows), distribution.noise.kinked
+    if periods > 1 and not kinked and integrand is Integrand:
+        is_done = yield from lattice.batches(distribution, rows, rule, table_size(rule)[1], grids)
+        if is_done:
+            return
     peaks = _peaks(distribution, rows, rule) if integrand is Integrand else None
     if periods == 1:
         # A window on the peak leaves the second one out, which the finest rules cannot afford.
@@ -188,6 +124,13 @@ def through_table(
     if not rows.differ_only_in_e:
         return function(rows)
     cells, tolerance = table_size(rule)
+    for size in (each for each in _DENSE if checked == 1 and rows.count > 10 * each):
+        e = rows.values["e"]
+        step = (e.max() - (low := e.min())) / (size - 5)
+        knots = rows.changed({"e": low + step * (np.arange(size) - 2)})
+        dense = DenseTable(through_table(function, knots, rule).T, low - 2 * step, step)
+        if dense.error(for_large_values) < tolerance:
+            return dense.in_parts(e).T
     scale = 3 * rows.values["sigma_v"]
     return tabulate(
         lambda points: function(rows.changed({"e": scale * np.sinh(points)})),
@@ -232,7 +175,7 @@ def convolve(
             differenced = ["sigma_u", *distribution.shapes]
     for name in differenced if derivatives else ():
         value, parameter = rows.values[name], distribution.parameters.get(name)
-        step = parameter.step(value, 5 * _STEP) if parameter else 5 * _STEP * rows.values["sigma_v"]
+        step = parameter.step(value, 5 * STEP) if parameter else 5 * STEP * rows.values["sigma_v"]
         moved = convolve(distribution, rows.changed({name: value + step}), rule, grids=grids)
         found.first[name] = (moved.log - found.log) / (step / value if parameter is SCALE else step)
     return found

@@ -10,9 +10,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from frontierfit.families import Copula, Noise
 from frontierfit.families.copulas import INDEPENDENCE
 from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.special import normal_logpdf
 from frontierfit.parameters import Array, Numbers, Parameter
 
 #: The name of the selection equation, and of its index q.
@@ -74,11 +77,15 @@ class GivenU:
         self, error: ErrorTerm, a: Probability, z: Array, values: Mapping[str, Array]
     ) -> None:
         self.error, self.a, self.z, self.values = error, a, z, values
+        #: How far z has been moved from another's.
+        self.step = 0.0
         self.shapes = [values[name] for name in error.shapes]
         self.theta = [values[name] for name in error.dependence]
 
     def moved(self, step: float) -> "GivenU":
-        return GivenU(self.error, self.a, self.z + step, self.values)
+        other = GivenU(self.error, self.a, self.z + step, self.values)
+        other.step = step
+        return other
 
     def changed(self, name: str, step: Numbers) -> "GivenU":
         """The same with one parameter changed."""
@@ -120,3 +127,10 @@ class GivenU:
     @cached_property
     def cdf(self) -> Probability:
         return self.error.copula.conditional(self.a, self.b, *self.theta)
+
+    def score_change(self, near: "GivenU") -> Array:
+        """In the normal score of `cdf`, whose slope in z is the density."""
+        # Further out a cdf may be held at its least, and no longer follow the density.
+        if near.step and self.error.dependent and np.abs(self.cdf.score).max() < 7:
+            return np.exp(self.log - normal_logpdf(self.cdf.score)) * near.step
+        return self.cdf.score_change(near.cdf)

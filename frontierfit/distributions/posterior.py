@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from frontierfit.distributions.convolution import Integrand, batches, through_table
+from frontierfit.distributions.convolution import batches, through_table
+from frontierfit.distributions.integrand import Integrand
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.errors import FrontierError
 from frontierfit.families.closed_form import ClosedForm, Rows
@@ -53,10 +54,16 @@ def summarise(
         found = np.empty((rows.count, len(columns)))
         for batch in batches(distribution, rows, precision, even=len(levels) > 0):
             integrand = batch.values
-            scale, shares = integrand.rows.values["sigma_u"], integrand.by_row(batch.shares)
-            u = scale * integrand.by_row(integrand.t) + np.zeros((integrand.rows.count, 1))
+            scale = integrand.rows.values["sigma_u"]
+            # A firm's rows have one summary, unless u's scale differs between them.
+            spread, rest = (
+                (integrand.by_row, np.asarray) if np.ndim(scale) else (np.asarray, integrand.by_row)
+            )
+            shares = spread(batch.shares)
+            u = scale * spread(integrand.t)
             parts = [(shares * each).sum(axis=1, keepdims=True) for each in (u / unit, np.exp(-u))]
             if LOG_RECIPROCAL in columns:
+                u, shares = np.broadcast_arrays(u, shares)
                 parts.append(special.logsumexp(u, axis=1, b=shares, keepdims=True) / unit)
             points = [_mode(distribution, rows, batch)] if mode else []
             if columns[-1] >= QUANTILES.start:
@@ -64,8 +71,8 @@ def summarise(
                 points.append(
                     distribution.inefficiency.quick_quantile(a, *integrand.shapes.values())
                 )
-            parts += [scale / unit * integrand.by_row(t) + 0 * parts[0] for t in points]
-            found[integrand.positions] = np.hstack(parts)
+            parts += [scale / unit * spread(t) + 0 * parts[0] for t in points]
+            found[integrand.positions] = rest(np.hstack(parts))
         return found
 
     result = blank_summary(rows.count, levels)

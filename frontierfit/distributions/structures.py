@@ -121,7 +121,7 @@ class VineStructure(Structure):
         before = self.conditionals[place]
         change = given.log - before.log
         if place in self.joined:
-            return change + self.trees.derivatives[place] * (given.cdf.score - before.cdf.score)
+            return change + self.trees.derivatives[place] * before.score_change(given)
         return change
 
     def change_in_correlation(self, edge: Edge, step: float) -> Array:

@@ -33,12 +33,19 @@ class Climber:
         )
         self._evaluators: list[tuple[Model, Callable[[Array], Evaluation]]] = []
         self._evaluated_near: Array | None = None
+        self._last: tuple[bytes, Derivatives] | None = None
 
     def objective(self, x: Array, curvature: bool = False) -> Derivatives:
         """The log-likelihood, its gradient, and minus its Hessian.
 
         Where the model has no Hessian, `curvature` asks for the scores' outer product instead.
         """
+        key, last = x.tobytes(), self._last
+        if last is None or last[0] != key or (curvature and last[1].curvature is None):
+            last = self._last = key, self._objective(x, curvature)
+        return last[1]
+
+    def _objective(self, x: Array, curvature: bool) -> Derivatives:
         tick()
         coefficients, jacobian = self.plan.space.linearise(x)
         if not np.isfinite(jacobian.sum()):

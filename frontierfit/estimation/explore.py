@@ -16,6 +16,8 @@ class Explorer(Climber):
     def __init__(self, plan: SearchPlan) -> None:
         super().__init__(plan, ROUGH, plan.subsample())
         self.tie = 20 * self.tolerance + tolerances.TIE
+        #: Plateaus that have been left, and need not be left again.
+        self._passed: list[Maximum] = []
 
     def maxima(self, thorough: bool) -> list[Maximum]:
         """Unless `thorough`, the plan need not seek out degenerate limits."""
@@ -42,8 +44,12 @@ class Explorer(Climber):
         return found
 
     def _with_climb(self, found: list[Maximum], x: Array) -> list[Maximum]:
-        top = self.climb(x, known=found)
-        return found if top is None else ranked([*found, self.settle(top)], self.tie)
+        if (top := self.climb(x, known=[*found, *self._passed])) is None:
+            return found
+        settled = self.settle(top)
+        if settled.llf > top.llf + 1:
+            self._passed.append(top)
+        return ranked([*found, settled], self.tie)
 
 
 def _leaders(maxima: list[Maximum]) -> list[Maximum]:

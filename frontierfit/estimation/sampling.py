@@ -33,7 +33,7 @@ _DEPTH, _MOST_MODES = 8.0, 5
 _MANY_UNITS, _NARROW, _MISFIT = 2000, 0.15, 0.3
 #: A proposal is trusted if each fresh point is worth this much: in few dimensions, and in more,
 #: where it has so many rounds to get there. A sample ends if its points are worth under `_WORTH`.
-_FEW_DIMENSIONS, _EFFICIENT, _WORTH, _ROUNDS = 10, (0.2, 0.33), 0.04, 4
+_FEW_DIMENSIONS, _EFFICIENT, _WORTH, _ROUNDS = 16, (0.2, 0.33), 0.04, 4
 #: A coordinate is loose if its posterior has more than this share of its prior's deviation.
 _LOOSE = 0.15
 _CHAINS, _WARM_UP, _MOST_DOUBLINGS, _R_HAT = 4, 12, 3, 1.1

@@ -4,18 +4,16 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from frontierfit.parameters import Array
 
 _ORDER = 6
-_OFFSETS = np.arange(_ORDER, dtype=np.int32)
+_OFFSETS = np.arange(_ORDER)
 _LAGRANGE = np.linalg.inv(np.vander(_OFFSETS - 2.0, increasing=True))
 _DIFFERENCE = np.array([1.0, -6, 15, -20, 15, -6, 1])
 #: The error of a six-point interpolant in its middle cell, for a sixth difference of 1.
 _ERROR_FACTOR = 0.005
-_CHUNK = 8192
-_STENCILS = np.tile(_OFFSETS + 1, _CHUNK)
+_CHUNK = 4096
 
 
 def for_large_values(values: Array) -> Array:
@@ -68,34 +66,38 @@ class Table:
         result = np.empty((len(points), self.values.shape[1]), order="F")
         for start in range(0, len(points), _CHUNK):
             part = slice(start, start + _CHUNK)
-            result[part] = self._interpolate(points[part])
+            result[part] = self._interpolate(points[part]).T
+        if self.trusted and doubtful is None and self.spans(points):
+            return result
         doubtful = self.doubtful(points) if doubtful is None else doubtful
         if doubtful.any():
             result[doubtful] = self.function(points[doubtful])
         return result
 
-    def _interpolate(self, points: Array) -> Array:
+    def spans(self, points: Array) -> bool:
+        low, high = points.min(initial=np.inf), points.max(initial=-np.inf)
+        return bool(low >= self.low and high < self.low + self.width * self.cells)
+
+    def _cells(self, points: Array) -> tuple[Array, Array]:
+        """Each point's cell, and its place within that."""
         place = np.fmin(np.fmax((points - self.low) / self.width, 0), self.cells - 1e-9)
-        cell = place.astype(np.int32)
-        if self.values.shape[1] == 1:  # Horner's rule is quicker for one column, weights for many
-            offset, total = place - cell, self._polynomials[-1].take(cell)
-            for coefficients in self._polynomials[-2::-1]:
-                total = total * offset + coefficients.take(cell)
-            return total[:, None]
-        powers = np.empty((_ORDER, len(points)))
-        powers[0], powers[1] = 1, place - cell
-        for order in range(2, _ORDER):
-            np.multiply(powers[order - 1], powers[1], out=powers[order])
-        columns = np.repeat(cell, _ORDER) + _STENCILS[: _ORDER * len(points)]
-        starts = np.arange(0, len(columns) + 1, _ORDER, dtype=np.int32)
-        weights = sparse.csr_array(
-            ((powers.T @ _LAGRANGE).ravel(), columns, starts), (len(points), len(self.values))
-        )
-        return weights @ self.values
+        cell = place.astype(np.intp)
+        return cell, place - cell
+
+    def _interpolate(self, points: Array) -> Array:
+        """(columns, points), by Horner's rule."""
+        cell, offset = self._cells(points)
+        total = self._polynomials[-1].take(cell, axis=1, mode="clip")
+        for coefficients in self._polynomials[-2::-1]:
+            total *= offset
+            total += coefficients.take(cell, axis=1, mode="clip")
+        return total
 
     @cached_property
     def _polynomials(self) -> Array:
-        return _LAGRANGE @ self.values[np.arange(self.cells) + 1 + _OFFSETS[:, None], 0]
+        """(powers, columns, cells)."""
+        stencils = self.values.T[:, np.arange(self.cells) + 1 + _OFFSETS[:, None]]
+        return np.ascontiguousarray((_LAGRANGE @ stencils).swapaxes(0, 1))
 
 
 class DenseTable:
@@ -129,6 +131,27 @@ class DenseTable:
             column += constant.take(cell, mode="wrap")
         found[0] += self.square.take(cell, mode="wrap") * (offset * offset - 1 / 12)
         return found
+
+    def in_parts(self, points: Array) -> Array:
+        """The same, for so many points that their arrays would leave the processor's cache."""
+        found = np.empty((len(self.linear), len(points)))
+        for start in range(0, len(points), 2 * _CHUNK):
+            found[:, start : start + 2 * _CHUNK] = self(points[start : start + 2 * _CHUNK])
+        return found
+
+
+def stencils(points: Array, low: float, width: float) -> tuple[Array, Array]:
+    """The knots of a `Table` that each point is read from, and their weights, as (6, points)."""
+    place = (points - low) / width
+    cell, powers = place.astype(np.intp), np.ones((_ORDER, len(points)))
+    for order in range(1, _ORDER):
+        np.multiply(powers[order - 1], place - cell, out=powers[order])
+    return cell + 1 + _OFFSETS[:, None], _LAGRANGE.T @ powers
+
+
+def knot_errors(values: Array) -> Array:
+    """About how far a `Table` is off beside each knot, along the first axis."""
+    return np.pad(np.abs(np.diff(values, _ORDER, axis=0)), [(3, 3), (0, 0)], "edge") * _ERROR_FACTOR
 
 
 def tabulate(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from frontierfit.numerics.special import TINY, log1mexp
+from frontierfit.numerics.special import TINY, log1mexp, normal_logpdf
 from frontierfit.parameters import Array, Numbers
 
 
@@ -64,6 +64,17 @@ class Probability:
 
     def __getitem__(self, index: Any) -> "Probability":
         return _View(self, index, flip=False)
+
+    def score_change(self, near: "Probability") -> Array:
+        """`near.score - score`, for a small change."""
+        if type(self) is not Probability or type(near) is not Probability:
+            return near.score - self.score
+        change = np.where(self.score < 0, near.lower - self.lower, self.upper - near.upper)
+        return change * self._score_slope
+
+    @cached_property
+    def _score_slope(self) -> Array:
+        return np.exp(-normal_logpdf(self.score))
 
     def _with(self, **known: Numbers) -> "Probability":
         self.__dict__.update(known)

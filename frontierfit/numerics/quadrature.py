@@ -6,10 +6,10 @@ holds the mass, and as many nodes as it takes for the integrand's high frequenci
 Where an integrand has kinks, (0, 1) is cut there and each piece gets a normal score of its own.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -178,7 +178,7 @@ class _Windows:
 
 #: The grids that last served, by the number of integrals. Whoever works out a run of similar
 #: integrands owns one, so that each starts from the grids of the one before.
-Grids = dict[int, _Windows]
+Grids = dict[Hashable, Any]
 
 
 def _usual(sizes: Array) -> float:
@@ -252,6 +252,13 @@ def integrate(
             grid = scan.cut_at(cuts(which))
             windows.sizes[which], windows.needs_cuts = 0, len(which) > 0.1 * count
         pending.append((which, grid, rounds + 1))
+
+
+def shortfalls(batch: Batch[V], log_weights: Array, precision: Precision) -> tuple[Array, Array]:
+    """On a grid of one piece: each integral's ripple, and whether mass lies beyond each end."""
+    shares, logs = batch.shares[:, None], batch.values.log[:, None]
+    ends = np.abs(shares[..., :: shares.shape[2] - 1]) > np.exp(2 - precision.depth)
+    return _inspect(shares, precision)[0], ends | _rising(logs + log_weights, logs, precision)
 
 
 @cache

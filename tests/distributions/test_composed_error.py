@@ -183,3 +183,10 @@ def test_a_narrow_peak_is_found_by_every_rule_and_from_any_earlier_grid(e, model
                 for used in (None, kept):
                     found = convolve(error.distribution, rows, rule, grids=used).log
                     assert_allclose(found, expected, atol=0.02 if rule is ROUGH else 1e-4)
+
+
+def test_very_many_rows_have_the_densities_of_a_few():
+    law = ff.ComposedError(copula="frank", theta=3, sigma_u=0.4, sigma_v=0.2)
+    e = law.rvs(400_000, 0)
+    ends = np.r_[e.argmin(), e.argmax(), 0:10]
+    assert_allclose(law.logpdf(e)[ends], law.logpdf(e[ends]), atol=1e-7)

@@ -33,6 +33,11 @@ class Frank(Copula):
         return theta, log_ratio, np.expm1(-theta * b.lower), above
 
     def log_density(self, a: Probability, b: Probability, theta: Array) -> Array:
+        if np.abs(theta).min() > 0.01:  # plain exponentials are quicker, but cancel as theta → 0
+            falling, rising, least = -theta * a.lower, theta * b.lower, np.exp(-theta)
+            root = (first := np.exp(falling)) - least
+            root = root * np.exp(rising) + (1 - first)
+            return np.log(theta * (1 - least) / (root * root)) + (rising + falling)
         theta, log_ratio, below, above = self._parts(a, b, theta)
         return np.log(-theta * np.expm1(-theta)) + log_ratio - 2 * np.log(np.abs(below + above))
 

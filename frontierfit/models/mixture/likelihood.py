@@ -6,7 +6,7 @@ L_i = Σ_k π_ik L_ik,   π_i = softmax(0, z_i'g_2, ..., z_i'g_K).
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
@@ -17,7 +17,8 @@ from frontierfit.models.model import Evaluation, Model
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.quadrature import EXACT, Precision
-from frontierfit.parameters import Array
+from frontierfit.numerics.special import log_sum
+from frontierfit.parameters import Array, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class MixtureLikelihood(Model):
         indices = np.zeros((len(self.parts), groups.units))
         for row, key in enumerate(self.odds, 1):
             indices[row] = groups.first(table[key].index(coefficients[table.slices[key]]))
-        return indices - np.logaddexp.reduce(indices)
+        return indices - log_sum(indices)
 
     def log_joint(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         """log π_ik L_ik, as (parts, units)."""
@@ -97,10 +98,10 @@ class MixtureLikelihood(Model):
     def probabilities(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         """Of each part given a unit's data, as (parts, units)."""
         joint = self.log_joint(coefficients, precision)
-        return np.exp(joint - np.logaddexp.reduce(joint))
+        return np.exp(joint - log_sum(joint))
 
     def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
-        return np.logaddexp.reduce(self.log_joint(coefficients, precision))
+        return log_sum(self.log_joint(coefficients, precision))
 
     def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         return self.evaluator(precision)(coefficients).score_obs
@@ -129,48 +130,57 @@ class _Mixed(Evaluation):
     ) -> None:
         self.mixture, self.found, self.priors = mixture, found, np.exp(log_priors)
         joint = log_priors + [each.loglikeobs for each in found]
-        self.loglikeobs = np.logaddexp.reduce(joint)
+        self.loglikeobs = log_sum(joint)
         self.posteriors = np.exp(joint - self.loglikeobs)
 
-    @cached_property
-    def _complete_scores(self) -> Array:
-        """(parts, coefficients, units), less a term in the log odds that all the parts share."""
-        mixture, table = self.mixture, self.mixture.parameters
-        scores = np.zeros((len(self.found), len(table.names), mixture.sample.groups.units))
-        for k, (part, found) in enumerate(zip(mixture.parts, self.found, strict=True)):
-            # A unit that cannot lie on a part may have no score there.
-            scores[k, part.mixture_columns] = np.where(
-                self.posteriors[k] > 0, found.score_obs[part.frontier_columns], 0
-            )
-        for k, key in enumerate(mixture.odds, 1):
-            scores[k, table.slices[key]] = mixture.covariates
-        return scores
+    def _add_scores(self, scores: Array, k: int, factor: Numbers) -> None:
+        """Add a part's complete scores, less a term in the log odds that all the parts share."""
+        mixture, part = self.mixture, self.mixture.parts[k]
+        own = self.found[k].score_obs[part.frontier_columns]
+        if not self.posteriors[k].all():  # a unit that cannot lie on a part may have no score there
+            own = np.where(self.posteriors[k] > 0, own, 0)
+        scores[part.mixture_columns] += own * factor
+        if k:
+            scores[mixture.parameters.slices[mixture.odds[k - 1]]] += mixture.covariates * factor
+
+    def _blank(self) -> Array:
+        return np.zeros((len(self.mixture.parameters.names), len(self.loglikeobs)))
 
     @cached_property
     def score_obs(self) -> Array:
-        mixture, scores = (
-            self.mixture,
-            np.einsum("kn,kpn->pn", self.posteriors, self._complete_scores),
-        )
+        mixture, scores = self.mixture, self._blank()
+        for k, posterior in enumerate(self.posteriors):
+            self._add_scores(scores, k, posterior)
         for k, key in enumerate(mixture.odds, 1):
             scores[mixture.parameters.slices[key]] -= self.priors[k] * mixture.covariates
         return scores
 
+    def gradient(self, weights: Array | None) -> Array:
+        mixture, weights = self.mixture, np.ones(1) if weights is None else weights
+        gradient = np.zeros(len(mixture.parameters.names))
+        for part, found, own in zip(mixture.parts, self.found, self.posteriors, strict=True):
+            gradient[part.mixture_columns] += found.gradient(own * weights)[part.frontier_columns]
+        for k, key in enumerate(mixture.odds, 1):
+            gaps = (self.posteriors[k] - self.priors[k]) * weights
+            gradient[mixture.parameters.slices[key]] = mixture.covariates @ gaps
+        return gradient if np.isfinite(gradient.sum()) else (self.score_obs * weights).sum(axis=1)
+
     def hessian(self, weights: Array | None) -> Array:
-        mixture, scores = self.mixture, self._complete_scores
-        weighted = self.posteriors if weights is None else self.posteriors * weights
-        hessian = np.zeros((scores.shape[1],) * 2)
-        for part, found, own_weights in zip(mixture.parts, self.found, weighted, strict=True):
-            own = found.hessian(own_weights)
-            hessian[np.ix_(part.mixture_columns, part.mixture_columns)] += own[
-                np.ix_(part.frontier_columns, part.frontier_columns)
-            ]
+        mixture, weights = self.mixture, np.ones(1) if weights is None else weights
+        hessian, z = np.zeros((len(mixture.parameters.names),) * 2), mixture.covariates
+        for part, found, own in zip(mixture.parts, self.found, self.posteriors, strict=True):
+            inner = found.hessian(own * weights)[np.ix_(*[part.frontier_columns] * 2)]
+            hessian[np.ix_(*[part.mixture_columns] * 2)] += inner
         # The variance of the complete score given the data, less that of its log odds' part
-        # given z alone. Each is a sum over pairs of parts.
-        odds = slice(mixture.parameters.slices[mixture.odds[0]].start, None)
-        for j, k in combinations(range(len(scores)), 2):
-            gap = scores[j] - scores[k]
-            hessian += (gap * (weighted[j] * self.posteriors[k])) @ gap.T
-            chance = self.priors[j] * self.priors[k] * (1 if weights is None else weights)
-            hessian[odds, odds] -= (gap[odds] * chance) @ gap[odds].T
+        # given z alone. The first is a sum over pairs of parts.
+        for j, k in combinations(range(len(self.found)), 2):
+            gap, root = self._blank(), np.sqrt(weights * self.posteriors[j] * self.posteriors[k])
+            self._add_scores(gap, j, root)
+            self._add_scores(gap, k, -root)
+            hessian += gap @ gap.T
+        places = [mixture.parameters.slices[key] for key in mixture.odds]
+        for (j, left), (k, right) in product(enumerate(places, 1), repeat=2):
+            hessian[left, right] -= (
+                z * (weights * self.priors[j] * ((j == k) - self.priors[k]))
+            ) @ z.T
         return hessian
