@@ -69,8 +69,13 @@ def frank(rows, times_faster, **more):
 
 
 def banks(name, peer=peers.NOBODY, times_faster=1, seconds=inf, **options):
-    formula = "log(TC) ~ log(Y1) + log(Y2) + log(W1) + log(W2) + year"
+    formula = f"{BANKS_COST} + year"
     return Case(name, "usbanks.csv", peer, times_faster, BANKS | options, formula, seconds)
+
+
+def classes(file, formula, cost=False):
+    peer = peers.in_r("sfaR", "cost_classes" if cost else "classes")
+    return Case("two classes", file, peer, 2, {"classes": 2, "cost": cost}, formula)
 
 
 def many_firms(name, rows, **options):
@@ -78,6 +83,7 @@ def many_firms(name, rows, **options):
     return Case(name, rows, peers.NOBODY, 1, options, formula, rows / 5e4, 1000)
 
 
+BANKS_COST = "log(TC) ~ log(Y1) + log(Y2) + log(W1) + log(W2)"
 FOUR = {"firm_effect": "random", "persistent": "halfnormal"}
 GROUPS = {
     "firms": [
@@ -109,13 +115,18 @@ GROUPS = {
     ],
     "classical": [
         classical(rows, peers.SFA, goal)
-        for rows, goal in ((500, 2), (10**4, 5), (10**5, 10), (10**6, 10))
+        for rows, goal in ((500, 1), (10**4, 3), (10**5, 20), (10**6, 15))
     ],
     "sfar": [
         classical(500, peers.in_r("sfaR", "halfnormal"), 5),
         classical(10**5, peers.in_r("sfaR", "halfnormal"), 20),
-        determinant(500, 5),
+        determinant(500, 3),
         determinant(10**5, 20, seconds=0.3),
+    ],
+    "mixtures": [
+        classes("worldprod.csv", "ly ~ lk + ll + yr"),
+        classes("dairyspain.csv", "YIT ~ X1 + X2 + X3 + X4"),
+        classes("usbanks.csv", BANKS_COST, cost=True),
     ],
     "gamma": [
         Case("normal/gamma", 1000, peer, goal, {"inefficiency": "gamma"})
@@ -123,7 +134,7 @@ GROUPS = {
     ],
     "frank": [
         frank(500, 5, seconds=1, peer_model={"copula": "frank"}),
-        frank(5000, 30, peer_model={"copula": "frank"}),
+        frank(5000, 120, peer_model={"copula": "frank"}),
         frank(10**6, 1, seconds=10, megabytes=1000, peer_rows=500),
     ],
     "vine": [

@@ -40,6 +40,39 @@ def panel(periods=8, **options):
     return trial
 
 
+def long_panel(method=None):
+    def trial(periods, seed):
+        frame = designs.plain(ff.datasets.panel(20, periods, seed))
+        options = {"panel": ("firm", "year"), "noise": "logistic"}
+        run = clock(ff.fit, "log_y ~ log_x1 + log_x2", frame, **options)
+        return clock(getattr(run.value, method)) if method else run
+
+    return trial
+
+
+def dairies(call=None, **options):
+    """Time the fit of a translog distance function, or `call(technology)` after it."""
+
+    def trial(firms, seed):
+        formula = "-log(labour) ~ translog(milk, meat, land/labour, feed/labour) + year"
+        frame = designs.plain(ff.datasets.dairies(firms, seed=seed))
+        run = clock(ff.fit, formula, frame, panel=("farm", "year"), time_effect="decay", **options)
+        roles = {"inputs": ["labour", "land", "feed"], "outputs": ["milk", "meat"], "time": "year"}
+        return clock(lambda: call(run.value.technology(**roles))) if call else run
+
+    return trial
+
+
+def adopters(fit, **options):
+    return lambda rows, seed: clock(
+        fit,
+        "log_y ~ log_x1 + log_x2",
+        designs.plain(ff.datasets.adopters(rows, seed)),
+        selection="adopted ~ advice + distance + log_x1",
+        **options,
+    )
+
+
 def system(inputs):
     formula, prices = sum_of(designs.numbered("x", inputs)), designs.numbered("p", inputs)
     return lambda rows, seed: whole_fit(formula, designs.system(rows, seed, inputs), prices=prices)
@@ -115,8 +148,12 @@ def python(*arguments):
     return lambda size, seed: run_python(*arguments)
 
 
-def command_fit(rows, seed):
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "data.csv"
-        designs.cross_section(rows, seed).to_csv(file, index=False)
-        return run_python("-m", "frontierfit", "fit", FORMULA, file)
+def on_file(command, data, *options):
+    def trial(rows, seed):
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder) / "data.csv"
+            data(rows, seed).to_csv(file, index=False)
+            formula = "log_y ~ log_x1 + log_x2"
+            return run_python("-m", "frontierfit", command, formula, file, *options)
+
+    return trial

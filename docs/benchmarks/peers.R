@@ -16,6 +16,8 @@ fit <- switch(model,
   halfnormal = function() sfacross(formula, data = data, udist = "hnormal"),
   determinant = function() sfacross(formula, uhet = ~z, data = data, udist = "hnormal"),
   gamma = function() sfacross(formula, data = data, udist = "gamma"),
+  classes = function() sfalcmcross(formula, data = data),
+  cost_classes = function() sfalcmcross(formula, data = data, S = -1),
   selection = function() sfaselectioncross(adopted ~ z1 + z2 + log_x1, formula, data = data),
   decay = function() sfa(formula, data = data, timeEffect = TRUE)
 )

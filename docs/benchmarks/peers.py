@@ -11,10 +11,9 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib import metadata
+from importlib import metadata, util
 from pathlib import Path
 
-import baseline
 import numpy as np
 from designs import BANKS, DECAY, SELECTION
 from formulaic import model_matrix
@@ -46,6 +45,12 @@ def r_package(name):
         if not found.returncode:
             return f"{name} {found.stdout}"
     raise Unmeasured(f"skipped: R's {name} is not installed")
+
+
+def baseline():
+    if not util.find_spec("simulated_frank"):
+        raise Unmeasured("skipped: simulated_frank.py is absent")
+    return "simulated likelihood"
 
 
 def authors_code():
@@ -88,9 +93,11 @@ def fit_fronpy(formula, frame):
 
 
 def fit_baseline(formula, frame):
-    run = clock(baseline.fit, *arrays(frame))
-    coef, rest = np.split(run.value[0], [3])
-    law = dict(zip(("sigma_u", "sigma_v", "theta"), rest, strict=True))
+    import simulated_frank
+
+    run = clock(simulated_frank.fit, *arrays(frame))
+    coef, logs, (theta,) = np.split(run.value.x, [3, 5])
+    law = dict(zip(("sigma_u", "sigma_v"), np.exp(logs), strict=True), theta=theta)
     return Run(run.seconds, exact_llf(frame, coef, copula="frank", **law))
 
 
@@ -162,6 +169,6 @@ def in_r(package, model):
 
 SFA = Peer(partial(python_package, "stochastic-frontier-analysis"), fit_sfa)
 FRONPY = Peer(partial(python_package, "fronpy"), fit_fronpy)
-BASELINE = Peer(partial(str, "plain baseline"), fit_baseline)
+BASELINE = Peer(baseline, fit_baseline)
 NOBODY = Peer(nobody)
 AUTHORS = Peer(authors_code)

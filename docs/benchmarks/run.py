@@ -9,6 +9,7 @@ that is absent, is skipped by name.
 import argparse
 import os
 import platform
+import sys
 from importlib import metadata
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def main():
         type=Path,
         default=Path(__file__).resolve().parents[3] / "shared" / "data",
         metavar="DIR",
-        help="the folder of the public files, such as usbanks.csv",
+        help="the folder of the public files, such as usbanks.csv; simulated_frank.py is beside it",
     )
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that all runs")
     parser.add_argument(
@@ -65,6 +66,7 @@ def main():
         help="stop a measurement that takes longer (default: 150)",
     )
     options = parser.parse_args()
+    sys.path.append(str(options.data.parent))
 
     print(machine())
     if options.quick:

@@ -23,7 +23,7 @@ import frontierfit as ff
 
 SEEDS, BUDGET = 3, 1.5
 FEW_SECONDS, SLACK, TWO_WORKERS = 5, 1.2, 1.7
-QUICK = {"rows": 300, "firms": 20, "levels": 20, "replications": 4, "": 1}
+QUICK = {"rows": 300, "firms": 20, "periods": 10, "levels": 20, "replications": 4, "": 1}
 
 NOTES = f"""
 A time is the median over up to {SEEDS} seeds (in brackets), after the imports. A first call of
@@ -71,7 +71,7 @@ def command(name, *arguments):
 
 FRANK_DETERMINANT = {"copula": "frank", **DETERMINANT}
 THOUSAND = (1000, 10**4)
-FIRMS = ((100, 1000), "firms")
+FIRMS, PERIODS = ((100, 1000), "firms"), ((200, 2000), "periods")
 
 GROUPS = {
     "copulas": families("copula", SHAPES["copula"]),
@@ -102,11 +102,34 @@ GROUPS = {
     "panels": [
         Case("8 periods, decay", calls.panel(time_effect="decay"), *FIRMS),
         Case("8 periods, Frank", calls.panel(copula="frank"), *FIRMS),
+        Case("20 firms, logistic noise", calls.long_panel(), *PERIODS),
+        Case("`efficiency()` of the same", calls.long_panel("efficiency"), *PERIODS),
     ],
     "classes": [
         Case("two classes, with membership", calls.classes(classes=2, membership="~ rainfall")),
         Case("three classes", calls.classes(classes=3), (500,)),
         Case("zero inefficiency", calls.classes(fully_efficient="~ 1")),
+    ],
+    "technology": [
+        Case("translog distance function, 10 periods", calls.dairies(), *FIRMS),
+        Case("the same, monotone", calls.dairies(decreasing=["milk", "meat"]), *FIRMS),
+        *(
+            Case(f"`{method}()`", calls.dairies(methodcaller(method)), *FIRMS)
+            for method in ("elasticities", "regularity", "productivity")
+        ),
+    ],
+    "impact": [
+        Case("sample selection", calls.adopters(ff.fit), (1000, 10**4, 10**5)),
+        Case(
+            "the same with a Clayton selection copula",
+            calls.adopters(ff.fit, selection_copula="clayton"),
+            THOUSAND,
+        ),
+        Case(
+            "metafrontier of two selected groups",
+            calls.adopters(ff.metafrontier, group="adopted"),
+            THOUSAND,
+        ),
     ],
     "systems": [
         Case("three inputs", calls.system(3), (1000, 10**4, 10**5), seconds=1.5),
@@ -154,7 +177,15 @@ GROUPS = {
         command("from frontierfit import fit", "-c", "from frontierfit import fit"),
         command("frontierfit --help", "-m", "frontierfit", "--help"),
         command("frontierfit demo", "-m", "frontierfit", "demo"),
-        Case("`frontierfit fit`", calls.command_fit),
+        Case("`frontierfit fit`", calls.on_file("fit", ff.datasets.farms)),
+        Case(
+            "`frontierfit fit --selection`",
+            calls.on_file("fit", ff.datasets.adopters, "--selection", "adopted ~ advice"),
+        ),
+        Case(
+            "`frontierfit metafrontier`",
+            calls.on_file("metafrontier", ff.datasets.adopters, "--group", "adopted"),
+        ),
     ],
 }
 
