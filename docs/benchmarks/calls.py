@@ -42,9 +42,8 @@ def panel(periods=8, **options):
 
 def long_panel(method=None):
     def trial(periods, seed):
-        frame = designs.plain(ff.datasets.panel(20, periods, seed))
-        options = {"panel": ("firm", "year"), "noise": "logistic"}
-        run = clock(ff.fit, "log_y ~ log_x1 + log_x2", frame, **options)
+        frame = designs.lasting(20, periods, seed)
+        run = clock(ff.fit, FORMULA, frame, panel=("firm", "year"), noise="logistic")
         return clock(getattr(run.value, method)) if method else run
 
     return trial

@@ -76,6 +76,16 @@ def grouped(rows, seed, levels):
     return frame.assign(y=frame["y"] + effects[frame["group"]])
 
 
+def lasting(firms, periods, seed):
+    """A panel of the same frontier, with logistic noise and a u that does not change."""
+    generator = np.random.default_rng(seed)
+    firm, year = np.divmod(np.arange(firms * periods), periods)
+    x1, x2 = generator.standard_normal((2, len(firm)))
+    u, v = np.abs(generator.normal(0, 0.4, firms))[firm], generator.logistic(0, 0.11, len(firm))
+    y = 1 + 0.5 * x1 + 0.3 * x2 + v - u
+    return pd.DataFrame({"y": y, "x1": x1, "x2": x2, "firm": firm, "year": year})
+
+
 def system(rows, seed, inputs):
     """Plants that minimise the cost of Cobb-Douglas inputs, with errors from the APS-2B vine."""
     generator = np.random.default_rng(seed)

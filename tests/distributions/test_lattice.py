@@ -13,16 +13,23 @@ pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
 VALUES = {"Intercept": 1.0, "log_x1": 0.5, "log_x2": 0.3, "sigma_u": 0.3, "sigma_v": 0.25}
 CASES = [
     ((400, 8), {"copula": "frank"}, {"theta": 2.0}),
-    ((60, 300), {"noise": "logistic"}, {}),
+    ((20, 300), {"noise": "logistic"}, {}),
     ((400, 8), {"noise": "studentt", "inefficiency": "weibull"}, {"df_v": 5.0, "shape_u": 1.5}),
     ((400, 8), {"copula": "fgm", "cost": True}, {"theta": -0.5}),
 ]
 
 
+def unbalanced(firms, periods):
+    data = ff.datasets.panel(firms, periods)
+    lasting = data.groupby("firm")["true_u"].transform("last")
+    data["log_y"] += data["true_u"] - lasting
+    return data.sample(frac=0.9, random_state=0).sort_index()
+
+
 @pytest.mark.parametrize(("size", "families", "shapes"), CASES)
 @np.errstate(all="ignore")
 def test_a_panel_read_from_the_table_has_the_right_likelihood(size, families, shapes, monkeypatch):
-    data = ff.datasets.panel(*size).sample(frac=0.9, random_state=0).sort_index()
+    data = unbalanced(*size)
     values, served, batches = VALUES | shapes, [], lattice.batches
 
     def watched(*arguments):
