@@ -108,6 +108,17 @@ def villages(seed):
     return data
 
 
+def serial(seed):
+    """30 firms in 20 years. The noise and an input are autocorrelated, at 0.8."""
+    data, random = ff.datasets.farms(600, seed), np.random.default_rng([seed, 1])
+    data["firm"], data["year"] = np.divmod(np.arange(600), 20)
+    root = np.linalg.cholesky(0.8 ** np.abs(np.subtract.outer(*2 * [np.arange(20)])))
+    noise, data["log_x2"] = (random.standard_normal((2, 30, 20)) @ root.T).reshape(2, -1)
+    data["true_u"] = data.groupby("firm")["true_u"].transform("first")
+    data["log_y"] = 1 + 0.5 * data["log_x1"] + 0.3 * data["log_x2"] + 0.2 * noise - data["true_u"]
+    return data
+
+
 def survey(seed):
     """Small farms are sampled about four times as often as large ones, and weighted for that."""
     data, random = ff.datasets.farms(1500, seed), np.random.default_rng([seed, 1])
@@ -153,6 +164,7 @@ DESIGNS = {
         60,
     ),
     "clusters": (partial(simulated, villages, cluster="village"), 200),
+    "serial": (partial(simulated, serial, **PANEL, vcov="robust"), 100),
     "weights": (partial(simulated, survey, weights="weight", vcov="robust"), 100),
     "four_components": (
         partial(simulated, partial(ff.datasets.unlike_firms, 60, 6), **PANEL, **FOUR),

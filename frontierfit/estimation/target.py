@@ -16,6 +16,7 @@ from scipy import special
 
 from frontierfit.estimation.covariance import inflation
 from frontierfit.models.maximum import Maximum
+from frontierfit.models.predictors import Role
 from frontierfit.numerics.box import Box
 from frontierfit.numerics.quadrature import Precision
 from frontierfit.numerics.special import softplus
@@ -56,16 +57,30 @@ class Target:
             self._normals = self._equalities.normals(self.best.x)
             self._back = np.linalg.pinv(self._normals, rcond=1e-8)
         self._evaluate = self.model.evaluator(precision)
-        # Under clusters or sampling weights the likelihood is tempered by the median design effect.
-        # It is also read nearer to its maximum, or further, so that its curvature is the
-        # sandwich's in every direction (Ribatet, Cooley and Davison 2012).
-        self._top, self._shrink, self._temper = self._z(self.best.x[None])[0], None, 1.0
+        # Under clusters or sampling weights the likelihood is tempered by the least design effect.
+        # It is also read nearer to its maximum, so that its curvature is the sandwich's in every
+        # direction (Ribatet, Cooley and Davison 2012).
+        self._shrink, self._temper = None, 1.0
         if estimate.has_design_effect and self.best.free.any():
             stretch, free = inflation(self.best), np.ix_(self.best.free, self.best.free)
-            typical = np.median(np.abs(np.linalg.eigvals(stretch[free])))
-            stretch[free], self._temper = stretch[free] / typical, typical**-2
-            to_x = _jacobian(self._x, self._boxed(self.y(self.best.x[None], margin=0.02))[0])
+            least = np.abs(np.linalg.eigvals(stretch[free])).min()
+            stretch[free], self._temper = stretch[free] / least, least**-2
+            # A ratio of two scales stays the same when all scales grow. Any other is a size.
+            grown = self.best.x + space.at_intercepts(*space.table.having(Role.SCALE))
+            self._sizes = self.scales & ~np.isclose(*self._z(np.array([self.best.x, grown])))
+            self._top = self._straight(self._z(self.best.x[None])[0])
+            inside = self._straight(self._boxed(self.y(self.best.x[None], margin=0.02))[0])
+            to_x = _jacobian(lambda points: self._x(self._angles(points)), inside)
             self._shrink = np.linalg.solve(to_x, np.linalg.solve(stretch, to_x))
+
+    def _straight(self, z: Array) -> Array:
+        """With sizes in place of their angles. Shrinking an angle would give an infinite size a
+        finite likelihood, and the flat prior would then put all the mass there.
+        """
+        return np.where(self._sizes, np.tan(np.minimum(z, np.pi / 2 - _EDGE)), z)
+
+    def _angles(self, straight: Array) -> Array:
+        return np.where(self._sizes, np.arctan(np.abs(straight)), straight)
 
     def _z(self, x: Array) -> Array:
         unbent = self.space.unbend(x, 1)
@@ -115,7 +130,8 @@ class Target:
     def _read_at(self, y: Array) -> Array:
         """The coefficients at which the likelihood is read."""
         z = self._boxed(y)
-        z = z if self._shrink is None else self._top + (z - self._top) @ self._shrink.T
+        if self._shrink is not None:
+            z = self._angles(self._top + (self._straight(z) - self._top) @ self._shrink.T)
         return self.space.all_coefficients(self._projected(self._x(z)))
 
     def log_prior(self, y: Array) -> Array:

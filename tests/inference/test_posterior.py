@@ -157,6 +157,17 @@ def test_clusters_widen_it_as_they_do_the_sandwich():
     assert_allclose(clustered.posterior().draws.std(), plain.posterior().draws.std(), rtol=0.35)
 
 
+def test_a_sandwich_leaves_the_spread_of_a_few_firms_finite():
+    # Each period is repeated, so the design effect is large within firms and 1 between them.
+    firms = ff.datasets.unlike_firms(15, 3)
+    firms["log_y"] += 3 * firms["true_a"] - 2 * firms["true_p"]
+    copies = pd.concat([firms.assign(year=firms["year"] + 3 * k) for k in range(8)])
+    result = ff.fit(FORMULA, copies, panel=("firm", "year"), firm_effect="random", vcov="robust")
+    draws = result.posterior(200).draws["sigma_a"] / result.params["sigma_a"]
+    assert draws.median() == pytest.approx(1, abs=0.35)
+    assert draws.max() < 4
+
+
 def test_a_sampler_that_fails_says_so(few_firms, monkeypatch):
     monkeypatch.setattr(sampling, "_is_enough", lambda *_: False)
     monkeypatch.setattr(sampling, "_R_HAT", 0)
