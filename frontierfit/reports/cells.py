@@ -1,6 +1,6 @@
 """What a table of fits shows, whatever its format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from frontierfit.analysis.notes import on_status
 from frontierfit.analysis.roles import named as named_roles
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.analysis.technology import RETURNS, TECHNICAL_CHANGE
+from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.reports.coefficients import marked_coefficients, sections, shown_constraints
 from frontierfit.reports.technology import Technology
@@ -81,6 +82,17 @@ def cells(named: dict[str, Estimate], layout: Layout) -> pd.DataFrame:
         name: pd.Series([each.get(key, Cell()) for key in keys]) for name, each in columns.items()
     }
     return pd.DataFrame(found).set_axis(pd.MultiIndex.from_tuples(keys))
+
+
+def omitted(grid: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
+    """Which rows are of a parameter with one of these texts in its name."""
+    hidden = np.zeros(len(grid), dtype=bool)
+    for text in texts:
+        found = [section not in _LAST and text in name for section, name in grid.index]
+        if not any(found):
+            raise FrontierError(f"omit= has {text!r}, which is in no parameter's name.")
+        hidden |= found
+    return hidden
 
 
 def _averages(estimate: Estimate, layout: Layout) -> Iterator[tuple[tuple[str, str], pd.Series]]:

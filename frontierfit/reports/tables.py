@@ -1,7 +1,7 @@
 """Fits side by side, for a paper. maketables writes the LaTeX, Word or HTML."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from frontierfit.errors import FrontierError, choice, require
 from frontierfit.inference.fitted import Several, labelled
 from frontierfit.progress import watched
-from frontierfit.reports.cells import Cell, Layout, cells, notes
+from frontierfit.reports.cells import Cell, Layout, cells, notes, omitted
 from frontierfit.reports.sheets import as_csv, write_sheet
 
 _FORMATS = ("latex", "docx", "html", "markdown", "csv", "xlsx")
@@ -41,6 +41,7 @@ def table(
     ols: bool = False,
     elasticities: bool | Mapping[str, Any] = False,
     marginal_effects: bool = False,
+    omit: str | Sequence[str] = (),
     labels: Mapping[str, str] | None = None,
     caption: str | None = None,
     label: str | None = None,
@@ -64,6 +65,8 @@ def table(
     elasticities, marginal_effects
         Whether to add their averages over the rows. `elasticities` can also be the options of
         `Result.technology`, as a dict.
+    omit
+        Leave out the parameters whose names contain any of these texts, as "factor(year)".
     labels
         Names to show in place of the parameters' own. Like all text, they are never read as markup.
     caption, label
@@ -83,9 +86,12 @@ def table(
         raise FrontierError(f"digits must be a whole number of decimal places, not {digits!r}.")
     named, labels = labelled(getattr(results, "fits", results)), labels or {}
     grid = cells(named, Layout(digits, stars, ols, elasticities, marginal_effects))
+    hidden = omitted(grid, [omit] if isinstance(omit, str) else omit)
     for name in labels:
         choice("row", name, grid.index.get_level_values(1))
-    grid, said = grid.rename(index=dict(labels), level=1), notes(named, stars)
+    grid, said = grid[~hidden].rename(index=dict(labels), level=1), notes(named, stars)
+    if hidden.any():
+        said += f" Parameters not shown: {hidden.sum()}."
     said += getattr(results, "footnote", "")
     if path is not None and (format == "xlsx") != (Path(path).suffix.lower() == ".xlsx"):
         raise FrontierError("An Excel table needs a path that ends in .xlsx, and no other may.")

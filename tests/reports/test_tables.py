@@ -41,6 +41,14 @@ def test_figures_stars_and_boundaries(classical, boundary, dependent):
     assert "*" not in str(rows_of(classical, stars=False))
 
 
+def test_parameters_can_be_left_out(awkward):
+    rows, all_rows = rows_of(awkward, omit=["I(t^2)", "log(k):"]), rows_of(awkward)
+    assert set(list(all_rows)[:-1]) - set(rows) == {"I(t^2)", "log(k):log(l)"}
+    assert list(rows)[-1].endswith("Parameters not shown: 2.")
+    with pytest.raises(FrontierError, match="'AIC', which is in no parameter's name"):
+        table(awkward, omit="AIC")
+
+
 def test_an_improper_likelihood_is_flagged(system, improper):
     rows = rows_of([system, improper])
     assert [cell.endswith("(a)") for cell in rows["Log-likelihood"]] == [False, True]
