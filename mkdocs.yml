@@ -5,28 +5,33 @@ theme:
 exclude_docs: "*.py"
 nav:
   - index.md
-  - tutorial.md
-  - Models:
+  - models.md
+  - from-r-and-stata.md
+  - Three studies:
+      - study-panel.md
+      - study-costs.md
       - wrong-skewness.md
-      - choosing.md
+  - Models:
       - determinants-and-panels.md
       - firm-effects.md
       - classes.md
       - selection.md
       - systems.md
       - families.md
-  - Working with it:
+      - copulas.md
+  - Input:
       - formulas.md
       - data.md
       - constraints.md
+      - cli.md
+  - Results:
+      - choosing.md
+      - posterior.md
       - technology.md
       - inference.md
-      - posterior.md
       - reporting.md
-      - cli.md
-      - from-r-and-stata.md
-      - plugins.md
-  - Under the hood:
+  - plugins.md
+  - Method and speed:
       - numerics.md
       - benchmarks.md
       - architecture.md

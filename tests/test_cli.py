@@ -280,3 +280,5 @@ def test_the_demo_tells_its_story_without_extras(run, monkeypatch):
     out = " ".join(run("demo").split())
     assert out.startswith("Simulated data")
     assert "The classical model finds no inefficiency. The copula model finds that firms" in out
+    true, found = re.search(r"is (0\.\d+)\..* mean efficiency 1\.000 (0\.\d+)", out).groups()
+    assert 0.004 < abs(float(found) - float(true)) < 0.027  # the quartiles over 101 samples

@@ -1,14 +1,19 @@
-"""Every Python example in the manual and the README runs, page by page."""
+"""Every Python example in the manual and the README runs, and prints the output that is shown."""
 
 import re
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+OUTPUT = re.compile(
+    r"^```text\n(.*?)^```|^<!-- printed -->(.*?)^<!-- end", re.MULTILINE | re.DOTALL
+)
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,15 +34,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
     (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(text)), "utf-8")
     printed = run(["page.py"], tmp_path, monkeypatch)
-    if page.name == "README.md":
+    for shown in map("".join, OUTPUT.findall(text)):
         # The output shown is real. Its last digits may differ from machine to machine.
-        shown = re.search(r"^```text\n(.*?)^```", text, re.MULTILINE | re.DOTALL)[1]
-        number = re.compile(r"-?\d+\.\d+(?:e-\d+)?")
-        assert number.sub("", shown).split() == number.sub("", printed).split()
-        expected = [float(each) for each in number.findall(shown)]
-        assert [float(each) for each in number.findall(printed)] == pytest.approx(
-            expected, rel=0.02, abs=0.002
-        )
+        words = [r"\s*".join(map(re.escape, each.split())) for each in NUMBER.split(shown)]
+        found = re.search(rf"\s*({NUMBER.pattern})\s*".join(words), printed)
+        assert found, f"{shown} is not in {printed}"
+        for expected, actual in zip(NUMBER.findall(shown), found.groups(), strict=True):
+            last_digit = 10.0 ** Decimal(expected).as_tuple().exponent
+            assert float(actual) == pytest.approx(float(expected), rel=0.02, abs=2 * last_digit)
 
 
 @pytest.mark.parametrize(

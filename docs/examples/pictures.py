@@ -1,11 +1,14 @@
-"""Draw the manual's pictures from simulated data: python docs/examples/pictures.py [FOLDER]."""
+"""Draw the manual's pictures: python docs/examples/pictures.py [FOLDER]."""
 
+import contextlib
+import re
 import sys
 from pathlib import Path
 
 from matplotlib import pyplot
 
 import frontierfit as ff
+from frontierfit.cli.demo import TYPICAL_SEED
 
 FORMULA = "log_y ~ log_x1 + log_x2"
 
@@ -13,7 +16,7 @@ FORMULA = "log_y ~ log_x1 + log_x2"
 def main(folder: Path) -> None:
     skewed = ff.fit(
         FORMULA,
-        ff.datasets.wrong_skew(),
+        ff.datasets.wrong_skew(seed=TYPICAL_SEED),
         inefficiency="exponential",
         noise="genlogistic",
         copula="fgm",
@@ -44,6 +47,11 @@ def main(folder: Path) -> None:
     axes = distance.technology(["labour", "land", "feed"], ["milk", "meat"]).plot()
     axes.set_title("Productivity and its parts (simulated data)", loc="left")
     axes.figure.savefig(folder / "productivity.png", dpi=130)
+
+    for study in ("study-panel", "study-costs", "wrong-skewness"):  # each saves its own figure
+        page = (Path(__file__).parents[1] / f"{study}.md").read_text("utf-8")
+        with contextlib.chdir(folder):
+            exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page)), {})
 
 
 if __name__ == "__main__":

@@ -15,10 +15,12 @@ from frontierfit.reports.coefficients import shown_skewness
 from frontierfit.result import Result
 
 _FORMULA = "log_y ~ log_x1 + log_x2"
+#: Of the seeds 0 to 100, this one has the median error in mean efficiency.
+TYPICAL_SEED = 72
 
 
 @quiet
-def run(seed: int = 0) -> str:
+def run(seed: int = TYPICAL_SEED) -> str:
     data = datasets.wrong_skew(seed=seed)
     with warnings.catch_warnings(action="ignore", category=FrontierWarning):  # the status is shown
         classical = fit(_FORMULA, data)
@@ -45,8 +47,8 @@ def run(seed: int = 0) -> str:
         ),
         *(_wrap(f"Note on the copula model: {note}") for note in notes),
         _wrap(
-            "This is one sample, and such models are weakly identified: on others the estimate can "
-            "be much further from the truth. To see another:"
+            "Such models are weakly identified. The default sample is a typical one: on half of "
+            "the others the estimate is further from the truth. To see another:"
         )
         + f"\n  frontierfit demo --seed {seed + 1}",
     ]

@@ -33,7 +33,7 @@ def make_parser() -> argparse.ArgumentParser:
     system = command("system", "fitting", "fit a frontier with prices or endogenous regressors")
     meta = command("metafrontier", "meta", "fit a frontier for each group, and one over them")
     demo = command("demo", "demo", "show wrong skewness and its remedy, on simulated data")
-    demo.add_argument("--seed", type=int, help="of the simulated sample (default: 0)")
+    demo.add_argument("--seed", type=int, help="of the simulated sample (default: a typical one)")
     command("plugins", "plugins", "list the noises, inefficiencies and copulas")
     meta.add_argument("--group", metavar="COLUMN", help="or --classes, for latent groups")
     meta.add_argument("--method", metavar="NAME", help="stochastic (default) or envelope")

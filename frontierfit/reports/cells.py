@@ -121,7 +121,10 @@ def _cell(row: pd.Series, layout: Layout) -> Cell:
         )
 
     if mark := row.get("mark"):
-        return Cell("0" if row["estimate"] == 0 else number(row["estimate"]), "", mark)
+        value = row[
+            "estimate"
+        ]  # on a boundary it is 0, or where the search stops short of infinity
+        return Cell(f"{value:g}" if value == 0 or abs(value) >= 1e5 else number(value), "", mark)
     count = sum(row.get("p_value", 1) < level for level in _STARS) if layout.stars else 0
     return Cell(number(row["estimate"]), "*" * count, number(row["std_error"]))
 

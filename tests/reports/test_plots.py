@@ -63,7 +63,9 @@ def test_scores_and_skewness_are_the_results_own(classical):
     for kind, ax in zip(("efficiency", "ranking", "skewness"), axes, strict=True):
         assert classical.plot(kind, ax=ax) is ax
     assert sum(bar.get_height() for bar in axes[0].patches) == 300
-    assert_allclose(axes[1].lines[0].get_ydata(), np.sort(classical.efficiency()["te"]))
+    assert_allclose(
+        axes[1].lines[0].get_xydata(), classical.ranking().sort_values("rank")[["rank", "te"]]
+    )
     assert_allclose([bar.get_width() for bar in axes[2].patches], classical.skewness(), atol=1e-7)
 
 

@@ -105,7 +105,7 @@ def on_monotony(model: "Frontier", params: Array) -> Iterator[str]:
             "The scores are far from monotone in the residuals (rank correlation "
             f"{correlation:.2f}, where 1 is usual): a firm can score below one that lies further "
             "from the frontier. The ranking rests on the chosen families, so compare it with that "
-            "of the classical model."
+            "of the residuals, which the classical model follows."
         )
 
 

@@ -37,7 +37,7 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
         ).dropna(subset="te")
     # Without inefficiency the scores differ by rounding alone, and their intervals give the order.
     scores = scores.sort_values(
-        "te_lower" if estimate.diagnosis.no_inefficiency else "te", kind="stable"
+        "te_lower" if estimate.diagnosis.no_inefficiency else "te", ascending=False, kind="stable"
     )
     places = style.spread_out(len(scores))
     shown, ranks, named = scores.iloc[places], places + 1, len(scores) <= _MOST_NAMES
@@ -60,7 +60,7 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
         ax.xaxis.set_major_formatter("{x:,.0f}")
     _show_whole_range_if_constant(estimate, ax)
     style.finish(
-        ax, "Ranked scores", "" if named else "Rank, least efficient first", _axis(estimate)
+        ax, "Ranked scores", "" if named else "Rank, most efficient first", _axis(estimate)
     )
 
 
