@@ -88,6 +88,9 @@ def _on_higher(estimate: Estimate, limit: Maximum) -> str:
 
 def on_maxima(estimate: Estimate) -> Iterator[str]:
     best, *others = estimate.maxima
+    for limit in others if not best.degenerate else ():
+        if any(each.unending for each in limit.degenerate) and abs(limit.llf - best.llf) <= TIE:
+            yield "The likelihood is as high at a limit where {}. {}".format(*_where(limit))
     highest = {each.degenerate: each for each in reversed(_higher(estimate))}  # of each kind
     for limit in sorted(highest.values(), key=lambda each: -each.llf)[:2]:
         yield _on_higher(estimate, limit)

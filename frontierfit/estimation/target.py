@@ -57,17 +57,19 @@ class Target:
             self._normals = self._equalities.normals(self.best.x)
             self._back = np.linalg.pinv(self._normals, rcond=1e-8)
         self._evaluate = self.model.evaluator(precision)
-        # Under clusters or sampling weights the likelihood is tempered by the least design effect.
-        # It is also read nearer to its maximum, so that its curvature is the sandwich's in every
-        # direction (Ribatet, Cooley and Davison 2012).
+        # Under clusters or sampling weights the likelihood is tempered by a typical design effect.
+        # It is also read nearer to its maximum, or further, so that its curvature is the
+        # sandwich's in every direction (Ribatet, Cooley and Davison 2012).
         self._shrink, self._temper = None, 1.0
         if estimate.has_design_effect and self.best.free.any():
-            stretch, free = inflation(self.best), np.ix_(self.best.free, self.best.free)
-            least = np.abs(np.linalg.eigvals(stretch[free])).min()
-            stretch[free], self._temper = stretch[free] / least, least**-2
             # A ratio of two scales stays the same when all scales grow. Any other is a size.
             grown = self.best.x + space.at_intercepts(*space.table.having(Role.SCALE))
             self._sizes = self.scales & ~np.isclose(*self._z(np.array([self.best.x, grown])))
+            stretch, free = inflation(self.best), np.ix_(self.best.free, self.best.free)
+            # A size's likelihood must outweigh its flat prior, so there the least effect serves.
+            effects = np.abs(np.linalg.eigvals(stretch[free]))
+            typical = effects.min() if self._sizes.any() else np.median(effects)
+            stretch[free], self._temper = stretch[free] / typical, typical**-2
             self._top = self._straight(self._z(self.best.x[None])[0])
             inside = self._straight(self._boxed(self.y(self.best.x[None], margin=0.02))[0])
             to_x = _jacobian(lambda points: self._x(self._angles(points)), inside)

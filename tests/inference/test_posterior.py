@@ -194,7 +194,7 @@ def test_a_ranking_has_each_firms_gap_in_the_responses_units(cost):
     assert ranking.eval("rank_lower <= rank <= rank_upper").all()
     ax = result.plot("ranking")
     assert [each.get_text() for each in ax.get_xticklabels()] == list(
-        ranking.sort_values("te").index
+        ranking.sort_values("rank").index
     )
     assert ax.get_ylabel() == ("Cost efficiency" if cost else "Technical efficiency")
 

@@ -141,10 +141,7 @@ class FrontierPlan(SearchPlan):
         return starts.widened(self, starts.at_random(self, generator))
 
     def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
-        degenerate = (probes.no_truncation, probes.no_noise, probes.perfect_dependence)
-        for probe in (
-            (probes.no_inefficiency, *degenerate) if thorough else (probes.no_inefficiency,)
-        ):
+        for probe in probes.ALL if thorough else (probes.no_inefficiency,):
             found = sorted(found, key=lambda each: (bool(each.degenerate), -each.llf))
             found = probe(self, climber, found)
         return found

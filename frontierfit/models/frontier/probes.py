@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frontierfit.models.frontier.diagnosis import lacks_u
+from frontierfit.models.frontier.diagnosis import is_set_by_determinants, lacks_u
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.plan import Searcher
 
@@ -67,6 +67,27 @@ def no_truncation(plan: "FrontierPlan", climber: Searcher, found: list[Maximum])
     return found if top is None else [*found, climber.settle(top)]
 
 
+def least_location(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
+    """u = max(0, mu_u) has a kink at every row, where climbs stall. If a normal u fits better, so
+    does that same fit with no sigma_u, and with mu_u lowered until its least is 0.
+    """
+    space, key = plan.space, plan.space.location
+    merged = next((e for e in found if any(fault.key == key for fault in e.degenerate)), None)
+    if key is None or merged is None or "sigma_u" not in space.intercepts:
+        return found
+    best = next((each for each in found if each.ending != "rising" or each.diagnosis.sides), merged)
+    values = plan.model.values(best.coefficients, residuals=False)[0]
+    if best.llf >= merged.llf or not is_set_by_determinants(space, best.diagnosis.sides, values):
+        return found
+    coefficients, part, column = merged.coefficients.copy(), space.table.slices, space.intercepts
+    coefficients[part[key].start] -= space.table[key].index(coefficients[part[key]]).min()
+    ratio, most = np.sinh([space.locate(coefficients)[column[key]], space.upper[column[key]]])
+    coefficients[part["sigma_u"].start] += np.log(ratio / most)
+    x = space.clip(np.where(space.mask("e"), merged.x, space.locate(coefficients)))
+    top = climber.climb(x, space.at_intercepts(key))
+    return found if top is None else [*found, top]
+
+
 def no_noise(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
     """Shrink sigma_v in stages, for as long as the likelihood keeps up with the best."""
     space, model, best = plan.space, plan.model, found[0]
@@ -111,3 +132,6 @@ def perfect_dependence(
             top = climber.climb(top.x, steps=40, known=found)
             found = found if top is None else [*found, climber.settle(top)]
     return found
+
+
+ALL = no_inefficiency, no_truncation, least_location, no_noise, perfect_dependence
