@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -14,6 +15,11 @@ sys.path.append(str(Path(__file__).parent))
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ABSENT = "the public data and reference values in ../shared are absent"
+
+
+def pytest_configure():
+    # The workers inherit this. With one for each core, their own threads would only compete.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,7 @@ def assert_same(found, expected):
 
 @pytest.mark.parametrize(("of_y", "of_x"), [(1e9, 1e-9), (1e-9, 1e9)])
 @pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.slow
 def test_units_rescale_the_answer(kind, of_y, of_x):
     data, base = MODELS[kind][1].copy(), clean(kind)
     of_x = 1 if kind == "prices" else of_x  # the conditions tie the inputs to their prices

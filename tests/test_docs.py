@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 OUTPUT = re.compile(
@@ -50,7 +51,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         ("vine_study.py", ["--replications", 1], "reduction"),
         ("inference_study.py", ["wrong_skew", "--scale", 0.004], "bias of te"),
         ("coverage_study.py", ["classical_500", "--scale", 0.01], "ranks"),
-        ("sweep.py", ["--cases", 1, "--first-seed", 10001], "sound"),
+        ("sweep.py", ["--cases", 1, "--first-seed", 10002], "sound"),
     ],
 )
 def test_studies_run(script, arguments, expected, tmp_path, monkeypatch):

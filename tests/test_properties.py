@@ -7,7 +7,7 @@ from textbook import FORMULA
 
 import frontierfit as ff
 
-pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")]
 # Shrinking a failure would take thousands of fits.
 quick = settings(
     max_examples=6, derandomize=True, deadline=None, database=None, phases=[Phase.generate]

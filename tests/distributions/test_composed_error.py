@@ -80,6 +80,7 @@ def test_density_and_scores_equal_plain_quadrature(seed):
 
 
 @pytest.mark.parametrize("seed", range(0, 170, 7))
+@pytest.mark.slow
 def test_cdf_draws_and_moments_agree_with_the_density(seed):
     model = random_model(seed)
     error = ff.ComposedError(**model)

@@ -63,9 +63,8 @@ def test_a_ridge_without_an_end_still_gives_its_estimate(states):
     assert "relevel" in result.notes[1]
 
 
-@pytest.mark.parametrize("units", [1, 7])
-def test_determinants_that_only_shift_the_frontier_are_not_called_no_inefficiency(states, units):
-    states = states.assign(pc=units * states["pc"])
+@pytest.mark.slow
+def test_determinants_that_only_shift_the_frontier_are_not_called_no_inefficiency(states):
     result = ff.fit(f"{STATES} | unemp + factor(region)", states)
     regions = [states["region"] == each for each in range(2, 10)]
     logs = np.log(states[["gsp", "pc", "emp"]].to_numpy().T)

@@ -96,6 +96,7 @@ def test_a_parameter_that_the_data_do_not_determine_is_flagged(farms):
     assert np.isnan(idle.std_errors["theta"])
 
 
+@pytest.mark.slow
 def test_each_row_of_maxima_is_a_start_that_stays(shared_data):
     rice, options = shared_data("ricephil"), {"copula": "frank", "noise": "genlogistic"}
     result = fit(RICE, rice, **options)

@@ -69,6 +69,7 @@ def frontier_with(errors):
 
 @pytest.mark.parametrize("cost", [False, True])
 @pytest.mark.parametrize(("copula", "theta"), [("fgm", 0.6), ("gaussian", 0.4), ("frank", -3.0)])
+@pytest.mark.slow
 def test_the_papers_model_is_recovered(copula, theta, cost):
     model = {"noise": "genlogistic", "inefficiency": "exponential", "copula": copula, "cost": cost}
     true = {"sigma_u": 0.3, "sigma_v": 0.1, "alpha_v": 2.0, "theta": theta}

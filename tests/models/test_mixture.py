@@ -171,6 +171,7 @@ def test_the_order_is_by_share_whatever_the_units_and_the_start(result):
     assert_allclose(again.std_errors, result.std_errors, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_classes_of_equal_share_stay_matched_in_the_bootstrap():
     data = ff.datasets.farms(160)
     data["log_y"] += (data.index % 2) * 2

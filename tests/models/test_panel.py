@@ -66,6 +66,7 @@ def test_each_time_effect_follows_its_formula(effect, families, shapes, ragged):
 @pytest.mark.parametrize(
     "families", [{}, {"noise": "logistic"}, {"noise": "laplace"}, {"copula": "fgm"}]
 )
+@pytest.mark.slow
 def test_two_hundred_periods(families):
     data = ff.datasets.panel(5, 200)
     u = np.array([0.02, 0.1, 0.25, 0.4, 0.8])[data["firm"] - 1]

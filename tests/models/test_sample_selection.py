@@ -162,6 +162,7 @@ def test_without_dependence_it_is_a_probit_and_a_frontier(result):
         ff.compare([plain, result])
 
 
+@pytest.mark.slow
 def test_draws_are_of_the_selected_and_the_rest_of_a_result_works(result):
     draws = np.array([result.simulate(seed)[CHOSEN] for seed in range(30)])
     assert draws.mean() == pytest.approx(FARMS["log_y"][CHOSEN].mean(), abs=0.01)

@@ -190,6 +190,7 @@ def test_the_order_of_later_inputs_does_not_matter(structure, plants):
     assert one.llf == pytest.approx(other.llf, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_six_inputs_fit_in_any_order(shared_data):
     one, other = (
         ff.fit_system(
