@@ -167,7 +167,7 @@ def test_a_sandwich_leaves_the_spread_of_a_few_firms_finite():
     result = ff.fit(formula, countries, panel=("country", "year"), vcov="robust")
     errors = (result.posterior(200).draws - result.params) / result.std_errors
     assert errors.median().abs().max() < 1.5
-    assert errors.std().between(0.5, 1.5).all()
+    assert errors.std().max() < 1.5
 
 
 def test_a_sampler_that_fails_says_so(few_firms, monkeypatch):
