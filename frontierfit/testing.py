@@ -12,16 +12,19 @@ from typing import Any
 import numpy as np
 from scipy import integrate
 
+from frontierfit.distributions.composed_error import ComposedError
+from frontierfit.distributions.convolution import integrated
 from frontierfit.errors import FrontierError
 from frontierfit.families import Copula, family
 from frontierfit.families.base import Family
+from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.marginal import Marginal
 from frontierfit.numerics.probability import Probability
-from frontierfit.numerics.quadrature import normal_rule
+from frontierfit.numerics.quadrature import EXACT, normal_rule
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array, Numbers
 
-__all__ = ["check_copula", "check_family", "check_inefficiency", "check_noise"]
+__all__ = ["check_closed_form", "check_copula", "check_family", "check_inefficiency", "check_noise"]
 
 Points = Sequence[Sequence[float]] | None
 
@@ -248,3 +251,21 @@ def check_family(given: Family, at: Points = None) -> None:
         "inefficiency": check_inefficiency,
     }
     checks[given.kind](given, at)
+
+
+@quiet
+def check_closed_form(form: ClosedForm, **model: Any) -> None:
+    """Check a closed form against the integral, for production and for cost.
+
+    `model` holds the families and the parameters, as for `ComposedError`.
+    """
+    for cost in (False, True):
+        error = ComposedError(cost=cost, **model)
+        distribution, name = error.distribution, type(form).__name__
+        noise = distribution.noise
+        if not form.covers(noise.marginal, distribution.inefficiency, noise.copula):
+            raise AssertionError(f"{name} does not cover the families of {error!r}.")
+        rows = error.rows(np.quantile(error.rvs(200, 0), _LEVELS))
+        found = form.logpdf(rows, distribution.sign)
+        wanted = integrated(distribution, rows, EXACT).log
+        np.testing.assert_allclose(found, wanted, 1e-6, 1e-6, err_msg=f"{name} fails at {error!r}.")

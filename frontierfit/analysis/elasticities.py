@@ -46,7 +46,8 @@ def elasticities(estimate: Estimate, components: list[Component], average: bool)
     if doubt:
         warnings.warn(
             f"These are the frontier's derivatives. Returns to scale are left out, since {doubt}. "
-            "Name the variables' roles: technology(inputs=, outputs=, prices=, time=, logs=).",
+            "Name the variables' roles: technology(inputs=, outputs=, prices=, time=, logs=). "
+            "In a table, give them as a dict to elasticities=.",
             FrontierWarning,
             stacklevel=4,
         )

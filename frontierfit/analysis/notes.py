@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from frontierfit.analysis.influence import on_influence
-from frontierfit.analysis.scores import mean_efficiency
+from frontierfit.analysis.scores import point_scores
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.tolerances import TIE
 from frontierfit.models.maximum import Maximum
@@ -13,8 +14,9 @@ from frontierfit.parameters import Array
 
 #: A maximum this near to the estimate, in log-likelihood, is a rival.
 _RIVAL = 2.0
-#: A rival maximum tells another story if its mean efficiency differs by this much.
-_OTHER_STORY = 0.03
+#: A rival maximum tells another story if its mean efficiency differs by this much, or if its
+#: scores have less than this rank correlation with the estimate's.
+_OTHER_STORY, _OTHER_RANKING = 0.03, 0.9
 
 
 def notes(estimate: Estimate) -> list[str]:
@@ -94,15 +96,30 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
     highest = {each.degenerate: each for each in reversed(_higher(estimate))}  # of each kind
     for limit in sorted(highest.values(), key=lambda each: -each.llf)[:2]:
         yield _on_higher(estimate, limit)
-    if close := [each for each in others if not each.degenerate and each.llf > best.llf - _RIVAL]:
-        own, *scores = (mean_efficiency(estimate.model, each.params) for each in (best, *close))
-        rival, score = max(zip(close, scores, strict=True), key=lambda pair: abs(pair[1] - own))
-        if abs(score - own) > _OTHER_STORY:
-            yield (
-                f"A rival maximum only {best.llf - rival.llf:.2f} log-likelihood points lower has "
-                f"mean efficiency {score:.3f}, against {own:.3f} here. The data hardly choose "
-                "between them: see `maxima`."
-            )
+    close = [each for each in others if not each.degenerate and each.llf > best.llf - _RIVAL]
+    if close and estimate.model.has_efficiency:
+        yield from _on_rivals(estimate, close)
+
+
+def _on_rivals(estimate: Estimate, close: list[Maximum]) -> Iterator[str]:
+    """The one whose mean efficiency differs most, or failing that whose ranking does."""
+    model, maxima = estimate.model, [estimate.best, *close]
+    scores = pd.DataFrame(np.transpose([point_scores(model, each.params)[0] for each in maxima]))
+    means = np.array([model.sample.mean(scores[each].to_numpy()) for each in scores])
+    # Without inefficiency the scores differ by rounding alone, and have no ranks.
+    alike = scores.round(6).corr("spearman")[0].fillna(1).to_numpy()
+    if (gaps := np.abs(means - means[0])).max() > _OTHER_STORY:
+        rival = int(gaps.argmax())
+        what = f"has mean efficiency {means[rival]:.3f}, against {means[0]:.3f} here"
+    elif alike.min() < _OTHER_RANKING:
+        rival = int(alike.argmin())
+        what = f"ranks the firms otherwise (rank correlation {alike[rival]:.2f})"
+    else:
+        return
+    yield (
+        f"A rival maximum only {estimate.llf - maxima[rival].llf:.2f} log-likelihood points lower "
+        f"{what}. The data hardly choose between them: see `maxima`."
+    )
 
 
 def on_clusters(estimate: Estimate) -> Iterator[str]:

@@ -116,11 +116,15 @@ class ComposedError:
         )
         return f"ComposedError({', '.join(f'{name}={value!r}' for name, value in given.items())})"
 
+    def rows(self, e: Array) -> Rows:
+        """These residuals and the parameters, as a `ClosedForm` receives them."""
+        return Rows({**self._values, "e": e})
+
     def _where_finite(self, function: Callable[[Rows], Array], e: Array, otherwise: Array) -> Array:
         finite = np.isfinite(e)
         result = np.array(otherwise, dtype=float)
         if finite.any():
-            result[finite] = function(Rows({**self._values, "e": e[finite]}))
+            result[finite] = function(self.rows(e[finite]))
         return result[()]
 
     @quiet

@@ -5,7 +5,7 @@
 with one factor for each of a unit's rows and errors.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeAlias
 
@@ -156,28 +156,57 @@ def convolve(
     if isinstance(form, PartialForm):
         found, left = form.where_accurate(rows, distribution.sign, derivatives)
         if len(left):
-            rest = _integrated(distribution, rows.take(left), rule, derivatives, None, False)
+            rest = integrated(distribution, rows.take(left), rule, derivatives)
             found.log[left] = rest.log
             for name, first in rest.first.items():
                 found.first[name][left] = first
         return found
     if form is not None:
-        found, differenced = Density(form.logpdf(rows, distribution.sign)), list(rows.values)
-    else:
-        found, differenced = (
-            _integrated(distribution, rows, rule, derivatives, grids, tabulated),
-            [],
-        )
-        if distribution.noise.bounded:  # the integral's ends move
-            differenced = ["e", "sigma_u", "sigma_v", *distribution.shapes]
-            differenced += distribution.noise.shapes
-        elif isinstance(rule, Laguerre):  # its nodes are fixed in u, and so move in a
-            differenced = ["sigma_u", *distribution.shapes]
-    for name in differenced if derivatives else ():
+        logpdf = partial(form.logpdf, sign=distribution.sign)
+        found, names = Density(logpdf(rows)), list(rows.values)
+        if form.has_hessian or _agrees(distribution, rows, found.log):
+            return _differenced(distribution, rows, found, names if derivatives else (), logpdf)
+    found, names = integrated(distribution, rows, rule, derivatives, grids, tabulated), []
+    if distribution.noise.bounded:  # the integral's ends move
+        names = ["e", "sigma_u", "sigma_v", *distribution.shapes, *distribution.noise.shapes]
+    elif isinstance(rule, Laguerre):  # its nodes are fixed in u, and so move in a
+        names = ["sigma_u", *distribution.shapes]
+    return _differenced(
+        distribution,
+        rows,
+        found,
+        names if derivatives else (),
+        lambda moved: convolve(distribution, moved, rule, grids=grids).log,
+    )
+
+
+def _agrees(distribution: ErrorDistribution, rows: Rows, log: Array) -> bool:
+    """Whether a formula's log densities are the integral's on the most extreme units.
+
+    Typed as a textbook prints it, a formula cancels in the tails and where a scale vanishes.
+    """
+    values = rows.values
+    figures = log, *(rows.first(values[k] / values["sigma_v"]) for k in ("e", "sigma_u"))
+    units = np.unique([pick(each) for each in figures for pick in (np.argmin, np.argmax)])
+    positions, first_rows = rows.positions(units)
+    chosen = Rows(rows.take(positions).values, first_rows)
+    expected = integrated(distribution, chosen, FINE).log
+    return bool(np.allclose(log[units], expected, rtol=1e-5, atol=1e-5))
+
+
+def _differenced(
+    distribution: ErrorDistribution,
+    rows: Rows,
+    found: Density,
+    names: Iterable[str],
+    logpdf: Callable[[Rows], Array],
+) -> Density:
+    """`found`, with its derivatives in these names taken by differences."""
+    for name in names:
         value, parameter = rows.values[name], distribution.parameters.get(name)
         step = parameter.step(value, 5 * STEP) if parameter else 5 * STEP * rows.values["sigma_v"]
-        moved = convolve(distribution, rows.changed({name: value + step}), rule, grids=grids)
-        found.first[name] = (moved.log - found.log) / (step / value if parameter is SCALE else step)
+        change = logpdf(rows.changed({name: value + step})) - found.log
+        found.first[name] = change / (step / value if parameter is SCALE else step)
     return found
 
 
@@ -212,14 +241,15 @@ def convolve_each(
     return list(map(read, many, places, logs.reshape(knots.shape)))
 
 
-def _integrated(
+def integrated(
     distribution: ErrorDistribution,
     rows: Rows,
     rule: Rule,
-    derivatives: bool,
-    grids: Grids | None,
-    tabulated: bool,
+    derivatives: bool = False,
+    grids: Grids | None = None,
+    tabulated: bool = False,
 ) -> Density:
+    """Each unit's log density, with no use of a closed form."""
     names = list(rows.values) if derivatives else []
 
     def columns(rows: Rows) -> Array:

@@ -35,7 +35,7 @@ class Rows(Groups):
         return Rows({**self.values, **values}, self.first_rows)
 
     def take(self, rows: Array | slice) -> "Rows":
-        """Some rows of a cross-section."""
+        """Some rows, each as its own unit."""
         return Rows({k: each[rows] if np.ndim(each) else each for k, each in self.values.items()})
 
     def columns(self, units: Array) -> tuple[Array, "Rows"]:
@@ -63,7 +63,8 @@ class Density:
 class ClosedForm:
     """A formula that takes the place of the integral for some families.
 
-    Define `covers` and `logpdf`. Derivatives are then differenced, and scores integrated.
+    Define `covers` and `logpdf`. Derivatives are then differenced, and scores integrated. Each
+    result is checked on its most extreme rows, and the integral serves wherever they disagree.
 
     Examples
     --------
@@ -80,7 +81,7 @@ class ClosedForm:
 
     #: Whether it also serves panels, in which a unit has several rows.
     panels = False
-    #: Whether it defines `derivatives`, with the second ones.
+    #: Whether it defines `derivatives`, with the second ones. Such a form is trusted everywhere.
     has_hessian = False
 
     def covers(self, noise: Noise, inefficiency: Inefficiency, copula: Copula) -> bool:

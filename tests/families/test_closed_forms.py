@@ -10,6 +10,7 @@ from textbook import FORMULA
 import frontierfit as ff
 from frontierfit.families.closed_form import Rows
 from frontierfit.families.registry import registry
+from frontierfit.testing import check_closed_form
 
 SCALES = [1e-12, 1e-6, 1e-2, 1.0, 1e4]
 
@@ -72,6 +73,31 @@ class NormalUniform(ff.ClosedForm):
         e, sigma_u, sigma_v = (rows.values[name] for name in ("e", "sigma_u", "sigma_v"))
         low, high = sign * e / sigma_v, (sign * e + sigma_u) / sigma_v
         return np.log((special.ndtr(high) - special.ndtr(low)) / sigma_u)
+
+
+class Careless(NormalUniform):
+    def logpdf(self, rows, sign):
+        return super().logpdf(rows, 1)
+
+
+def test_an_author_can_check_one():
+    model = {"inefficiency": "uniform", "sigma_u": 0.6, "sigma_v": 0.2}
+    check_closed_form(NormalUniform(), **model)
+    with pytest.raises(AssertionError, match=r"Careless fails at .*cost=True"):
+        check_closed_form(Careless(), **model)
+    with pytest.raises(AssertionError, match="does not cover"):
+        check_closed_form(NormalUniform(), sigma_u=0.6, sigma_v=0.2)
+
+
+@pytest.mark.parametrize(
+    ("form", "cost", "sigma_u"),
+    [(Careless(), True, 0.6), (NormalUniform(), False, 1e-14), (NormalUniform(), False, 0.6)],
+)
+def test_the_integral_serves_where_a_formula_is_wrong_or_cancels(form, cost, sigma_u, monkeypatch):
+    model, e = {"cost": cost, "sigma_u": sigma_u, "sigma_v": 0.2}, np.array([-0.3, 0.1, 1.5])
+    expected = ff.ComposedError(inefficiency="uniform", **model).logpdf(e)
+    monkeypatch.setattr(registry(), "closed_forms", [form])
+    assert_allclose(ff.ComposedError(inefficiency="uniform", **model).logpdf(e), expected, 1e-6)
 
 
 def test_a_plugin_can_add_one(monkeypatch):

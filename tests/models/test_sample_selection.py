@@ -9,7 +9,7 @@ from scipy import special, stats
 from textbook import FORMULA
 
 import frontierfit as ff
-from frontierfit.distributions.convolution import _integrated, convolve
+from frontierfit.distributions.convolution import integrated, convolve
 from frontierfit.families.closed_form import Rows
 from frontierfit.numerics.quadrature import EXACT
 
@@ -79,7 +79,7 @@ def test_the_closed_form_and_its_derivatives_are_the_integrals_far_into_the_tail
     rows = Rows(values | dict.fromkeys(distribution.shapes, 0.7))
     with np.errstate(all="ignore"):
         found = convolve(distribution, rows, EXACT, True)
-        expected = _integrated(distribution, rows, EXACT, True, None, False)
+        expected = integrated(distribution, rows, EXACT, True, None, False)
     assert_allclose(found.log, expected.log, atol=1e-7)
     for key in rows.values:
         assert_allclose(found.first[key], expected.first[key], atol=1e-4, rtol=1e-4)

@@ -24,6 +24,7 @@ from frontierfit.parameters import Array
 
 class FirmEffectsLikelihood(FrontierLikelihood):
     has_hessian = rows_are_alike = False
+    ols_name = "residuals within firms"
 
     @property
     def effect(self) -> FirmEffect:

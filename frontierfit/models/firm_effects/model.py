@@ -20,6 +20,7 @@ from frontierfit.models.firm_effects.likelihood import FirmEffectsLikelihood
 from frontierfit.models.firm_effects.plan import FirmEffectsPlan, FirmEffectsSpace
 from frontierfit.models.frontier.build import Choices, row_order, with_determinants
 from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.frontier.notes import on_autocorrelation
 from frontierfit.models.model import Description, Feature, Model, Query, Restriction
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.numerics.quadrature import FINE, ROUGH, Precision
@@ -253,6 +254,7 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
         yield from super().notes(params, robust)
+        yield from on_autocorrelation(self, self.rows_at(params).values["e"])
         sizes = np.asarray(self.sample.groups.sizes)
         if self.effect.kind == FIXED and (once := np.count_nonzero(sizes == 1)):
             yield (

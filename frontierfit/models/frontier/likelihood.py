@@ -47,6 +47,8 @@ class FrontierLikelihood(Model):
     parameters: ParameterTable
     sample: Sample
     fixed: Mapping[str, float] = field(default_factory=dict)
+    #: What notes call `ols_residuals`.
+    ols_name = "least-squares residuals"
 
     @property
     def distribution(self) -> ErrorDistribution:

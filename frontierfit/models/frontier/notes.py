@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frontierfit.distributions.posterior import TE, summarise
+from frontierfit.distributions.posterior import MEAN, TE, summarise
 from frontierfit.families.closed_form import Rows
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.models.model import Query
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import FINE
 from frontierfit.parameters import Array
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 LOG_NAME = re.compile(r"log|ln", re.IGNORECASE)
 #: Scores whose rank correlation with the residuals is below this are far from monotone in them.
 _MONOTONE = 0.9
+#: From this autocorrelation, the variance of a firm's mean noise is about twice that assumed.
+_AUTOCORRELATED = 0.3
 #: So many dummies, with fewer rows than this for each, are incidental parameters.
 _MANY_LEVELS, _FEW_ROWS = 20, 30
 
@@ -46,7 +49,7 @@ def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
         cost = ", cost=True" if distribution.cost else ""
         others = "" if model.rows_are_alike else ", with your other options"
         yield (
-            "The cause is wrong skewness: the least-squares residuals are skewed the opposite way "
+            f"The cause is wrong skewness: the {model.ols_name} are skewed the opposite way "
             f"to inefficiency. {_on_cost(distribution.cost)} If it is right, skewed noise or "
             f"dependence can explain the skew: fit({model.design.specification.formula!r}, data, "
             f"inefficiency='exponential', noise='genlogistic', copula='fgm'{cost}){others}."
@@ -59,7 +62,7 @@ def on_skew(model: "Frontier", params: Array) -> Iterator[str]:
         return
     if model.lasting is not None or not model.finds_no_inefficiency(params):
         yield (
-            "The least-squares residuals are clearly skewed the opposite way to inefficiency. "
+            f"The {model.ols_name} are clearly skewed the opposite way to inefficiency. "
             + _on_cost(model.distribution.cost)
         )
 
@@ -109,6 +112,30 @@ def on_monotony(model: "Frontier", params: Array) -> Iterator[str]:
         )
 
 
+def on_lasting_noise(model: "Frontier", params: Array) -> Iterator[str]:
+    if model.lasting is not None:
+        u = model.posterior(params, Query())[:, MEAN] / model.to_natural_logs
+        yield from on_autocorrelation(
+            model, model.rows_at(params).values["e"] + model.distribution.sign * u
+        )
+
+
+def on_autocorrelation(model: "Frontier", errors: Array) -> Iterator[str]:
+    """Under AR(1), successive changes have correlation (rho - 1) / 2, whatever the firm's level."""
+    firms, changes = model.sample.groups.unit_of_row, np.diff(errors)
+    within, weights = firms[2:] == firms[:-2], model.sample.row_weights
+    weights = within * (1 if weights is None else weights[2:])
+    earlier, later = changes[:-1], changes[1:]
+    rho = 1 + 4 * (weights @ (earlier * later)) / (weights @ (earlier**2 + later**2))
+    # Without autocorrelation, its standard error is about 1.4 / sqrt(n).
+    if rho > _AUTOCORRELATED and rho * np.sqrt(within.sum()) > 5:
+        yield (
+            f"A firm's errors are autocorrelated, at about {min(rho, 1):.1f}, but the model takes "
+            "them for independent. The slopes need vcov='robust', and the intervals of scores and "
+            "ranks are too short even with that."
+        )
+
+
 def on_cusps(model: "Frontier", params: Array) -> Iterator[str]:
     a, b = Probability.from_score(1.0), Probability.from_tails(0.5 + np.array([1e-5, 1e-14]))
     for error in model.distribution.errors:
@@ -148,4 +175,4 @@ def on_dummies(model: "Frontier", params: Array | None = None) -> Iterator[str]:
                 )
 
 
-TOPICS = (on_dummies, on_monotony, on_cusps, on_response, on_skew, on_integration)
+TOPICS = (on_dummies, on_monotony, on_cusps, on_response, on_skew, on_lasting_noise, on_integration)

@@ -27,7 +27,7 @@ def skewness(estimate: Estimate, ax: Axes) -> None:
     ax.bar_label(bars, [f"{x:.2g}".replace("-", "\u2212") for x in parts], padding=3, size="small")
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.use_sticky_edges = False
-    ax.margins(x=0.4)
+    ax.margins(x=0.65)
     ax.invert_yaxis()
     ax.locator_params(axis="x", nbins=4)
     style.finish(ax, "Sources of skewness", "Third central moment", "")

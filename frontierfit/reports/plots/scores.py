@@ -60,7 +60,7 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
         ax.xaxis.set_major_formatter("{x:,.0f}")
     _show_whole_range_if_constant(estimate, ax)
     style.finish(
-        ax, "Ranked scores", "" if named else "Rank, most efficient first", _axis(estimate)
+        ax, "Ranked scores", f"{'Firm' if named else 'Rank'}, most efficient first", _axis(estimate)
     )
 
 
@@ -91,7 +91,8 @@ def time(estimate: Estimate, ax: Axes) -> None:
     times, first = np.unique(panel.time, return_index=True)
     style.period_ticks(ax, times, panel.period[first])
     _show_whole_range_if_constant(estimate, ax)
-    ax.set_ylim(bottom=ax.get_ylim()[0] - 0.15 * np.ptp(ax.get_ylim()))  # room for the legend
+    room = 0.1 * (1 + len(parts)) * np.ptp(ax.get_ylim())  # for the legend's lines
+    ax.set_ylim(bottom=ax.get_ylim()[0] - room)
     style.finish(ax, "Efficiency over time", names[1], _axis(estimate))
 
 
