@@ -9,7 +9,7 @@ from scipy import special, stats
 from textbook import FORMULA
 
 import frontierfit as ff
-from frontierfit.distributions.convolution import integrated, convolve
+from frontierfit.distributions.convolution import convolve, integrated
 from frontierfit.families.closed_form import Rows
 from frontierfit.numerics.quadrature import EXACT
 
