@@ -86,9 +86,8 @@ def _polished(
     if end := climber.plan.end_point(found):
         x, hold, curvature = end[0], hold | end[1], None
     top = climber.climb(x, hold, 2 * tolerances.STEPS, known, curvature)
-    if (
-        end and top and top.ending == "stalled" and not known
-    ):  # the leader starts its curvature afresh
+    # The best point at a limit may be the estimate, so a stall there gets a fresh curvature.
+    if end and top and top.ending == "stalled" and not known:
         top = climber.climb(top.x, hold) or top
     return top and climber.settle(top)
 

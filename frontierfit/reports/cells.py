@@ -121,9 +121,8 @@ def _cell(row: pd.Series, layout: Layout) -> Cell:
         )
 
     if mark := row.get("mark"):
-        value = row[
-            "estimate"
-        ]  # on a boundary it is 0, or where the search stops short of infinity
+        # On a boundary it can be 0, or the point at which the search stops short of infinity.
+        value = row["estimate"]
         return Cell(f"{value:g}" if value == 0 or abs(value) >= 1e5 else number(value), "", mark)
     count = sum(row.get("p_value", 1) < level for level in _STARS) if layout.stars else 0
     return Cell(number(row["estimate"]), "*" * count, number(row["std_error"]))
