@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
+from frontierfit.analysis.agreement import correlations, midranks
 from frontierfit.analysis.influence import on_influence
 from frontierfit.analysis.scores import point_scores
 from frontierfit.estimation.estimate import Estimate
@@ -104,10 +104,10 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
 def _on_rivals(estimate: Estimate, close: list[Maximum]) -> Iterator[str]:
     """The one whose mean efficiency differs most, or failing that whose ranking does."""
     model, maxima = estimate.model, [estimate.best, *close]
-    scores = pd.DataFrame(np.transpose([point_scores(model, each.params)[0] for each in maxima]))
-    means = np.array([model.sample.mean(scores[each].to_numpy()) for each in scores])
-    # Without inefficiency the scores differ by rounding alone, and have no ranks.
-    alike = scores.round(6).corr("spearman")[0].fillna(1).to_numpy()
+    scores, weights = [point_scores(model, e.params)[0] for e in maxima], model.sample.row_weights
+    means = np.array([model.sample.mean(each) for each in scores])
+    ranks = [midranks(te, weights, e.diagnosis) for te, e in zip(scores, maxima, strict=True)]
+    alike = np.nan_to_num(correlations(ranks, weights)[0], nan=1)
     if (gaps := np.abs(means - means[0])).max() > _OTHER_STORY:
         rival = int(gaps.argmax())
         what = f"has mean efficiency {means[rival]:.3f}, against {means[0]:.3f} here"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from frontierfit.analysis.agreement import correlations, midranks
 from frontierfit.analysis.scores import point_scores
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.inference.fitted import Several, labelled, require_same_rows
@@ -36,8 +37,7 @@ def compare(results: Several) -> pd.DataFrame:
             if model.has_efficiency
             else np.nan * sample.positions
         )
-        # Without inefficiency the scores differ by rounding alone, and have no ranks.
-        ranked = np.nan * te if each.diagnosis.no_inefficiency else _ranks(te, sample.row_weights)
+        ranked = midranks(te, sample.row_weights, each.diagnosis)
         ranks[label] = ranked[np.argsort(sample.positions)]
         choices[label] = model.describe().choices
         rows[label] = {"nparams": each.nparams, "llf": each.llf, "aic": each.aic, "bic": each.bic}
@@ -47,21 +47,14 @@ def compare(results: Several) -> pd.DataFrame:
     )
     weights = first.model.sample.row_weights
     weights = None if weights is None else weights[np.argsort(first.model.sample.positions)]
-    covariance = np.atleast_2d(np.cov(list(ranks.values()), aweights=weights))
-    spreads = np.sqrt(np.diag(covariance))
-    correlation = pd.DataFrame(covariance / np.outer(spreads, spreads), list(named), list(named))
+    correlation = pd.DataFrame(
+        correlations(list(ranks.values()), weights), list(named), list(named)
+    )
     passed_over = (table["note"] != "") | correlation.isna().all()
     leader = table.assign(last=passed_over).sort_values(["last", "aic"]).index[0]
     table.insert(len(table.columns) - 1, "rank_corr", correlation[leader])
     table.attrs["rank_correlation"] = correlation.to_dict()
     return table
-
-
-def _ranks(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The weight below each value, plus half of that which ties with it."""
-    places = np.unique(values, return_inverse=True)[1]
-    tied = np.bincount(places, weights)
-    return np.where(np.isnan(values), np.nan, (np.cumsum(tied) - tied / 2)[places])
 
 
 def _caveat(estimate: Estimate) -> str:
