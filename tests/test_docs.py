@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 OUTPUT = re.compile(
     r"^```text\n(.*?)^```|^<!-- printed -->(.*?)^<!-- end", re.MULTILINE | re.DOTALL
 )
-NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?")
+NUMBER = re.compile(r"-?\d+\.\d+(?:e-\d+)?")
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -35,14 +34,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
     (tmp_path / "page.py").write_text("\n".join(BLOCK.findall(text)), "utf-8")
     printed = run(["page.py"], tmp_path, monkeypatch)
-    for shown in map("".join, OUTPUT.findall(text)):
+    if shown := "\n".join(map("".join, OUTPUT.findall(text))):
         # The output shown is real. Its last digits may differ from machine to machine.
-        words = [r"\s*".join(map(re.escape, each.split())) for each in NUMBER.split(shown)]
-        found = re.search(rf"\s*({NUMBER.pattern})\s*".join(words), printed)
-        assert found, f"{shown} is not in {printed}"
-        for expected, actual in zip(NUMBER.findall(shown), found.groups(), strict=True):
-            last_digit = 10.0 ** Decimal(expected).as_tuple().exponent
-            assert float(actual) == pytest.approx(float(expected), rel=0.02, abs=2 * last_digit)
+        assert NUMBER.sub("", shown).split() == NUMBER.sub("", printed).split()
+        for expected, actual in zip(NUMBER.findall(shown), NUMBER.findall(printed), strict=True):
+            assert float(actual) == pytest.approx(float(expected), rel=0.02, abs=0.002)
 
 
 @pytest.mark.parametrize(
