@@ -183,7 +183,16 @@ def prepare(
     odds = "~ 1" if odds is None and count > 1 else odds
     sides = determinants if odds is None else determinants | {ODDS: odds}
     specification = Specification(
-        formula, sides, scaling, prices, equations, panel, weights, cluster, subset
+        formula,
+        sides,
+        scaling,
+        prices,
+        equations,
+        panel,
+        weights,
+        cluster,
+        subset,
+        fixed_effects=firm_effect == FIXED,
     )
     if selection is None:
         design = build_design(specification, data, scope)

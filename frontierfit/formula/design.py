@@ -14,8 +14,9 @@ from frontierfit.data.values import Factor, Value
 from frontierfit.errors import DataError
 from frontierfit.formula.evaluation import Evaluator, Memory
 from frontierfit.formula.functions import SHIFTS
-from frontierfit.formula.layout import model_matrix
+from frontierfit.formula.layout import Atoms, whole_matrix
 from frontierfit.formula.matrix import Matrix
+from frontierfit.formula.redundancy import Redundancy
 from frontierfit.formula.sample import Levels, atom_values, chosen_rows, complete_rows, read_weights
 from frontierfit.formula.slopes import Slopes, slope_name
 from frontierfit.formula.specification import (
@@ -46,6 +47,21 @@ class Recipe:
     memory: Memory
     levels: Levels | None = None
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    redundancies: Mapping[str, Redundancy] = field(default_factory=dict)  # by role
+
+    def omitting(
+        self, matrices: Mapping[str, Matrix], atoms: Atoms, firms: Panel | None
+    ) -> "Recipe":
+        """Without these matrices' redundant dummies. `firms` have fixed effects in the frontier."""
+        redundancies = {
+            role: Redundancy.of(matrix, atoms, firms if role == FRONTIER else None)
+            for role, matrix in matrices.items()
+        }
+        sides = {
+            role: replace(terms, omitted=redundancies[role].names)
+            for role, terms in self.parts.sides.items()
+        }
+        return replace(self, parts=replace(self.parts, sides=sides), redundancies=redundancies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +149,15 @@ class Design:
 
     def firms_in(self, data: Any) -> np.ndarray | None:
         """The firm of each row of new data, if this is a panel and they name it."""
-        source, panel = Source(data, {}, ()), self.specification.panel
-        return np.asarray(source.raw(panel[0])) if panel and panel[0] in source.labels else None
+        return _firms(Source(data, {}, ()), self.specification.panel)
+
+    @property
+    def omitted(self) -> dict[str, tuple[str, ...]]:
+        """The redundant dummies, by the role of the matrix that leaves them out."""
+        own = {
+            role: terms.omitted for role, terms in self.recipe.parts.sides.items() if terms.omitted
+        }
+        return own | (self.population.omitted if self.population else {})
 
     def has_factor(self, source: str) -> bool:
         """Whether these determinants include a factor."""
@@ -190,9 +213,15 @@ class Design:
             each = slopes.in_variable(paths, list(entered.values()))
             found[slope_name(paths)] = dict(zip(entered, each, strict=True))
         for name, terms in sides.items():
-            for dummy, slope in slopes.in_dummies(terms).items():
-                found.setdefault(dummy, {})[name] = slope
+            for dummy, slope in slopes.in_dummies(replace(terms, omitted=())).items():
+                found.setdefault(dummy, {})[name] = self.recipe.redundancies[roles[name]].reduce(
+                    slope
+                )
         return found
+
+
+def _firms(source: Source, panel: tuple[str, str] | None) -> np.ndarray | None:
+    return np.asarray(source.raw(panel[0])) if panel and panel[0] in source.labels else None
 
 
 def _mean_one(weights: np.ndarray) -> np.ndarray:
@@ -216,9 +245,10 @@ def assemble(
     if specification.cluster is not None:
         cluster = read_groups(source, specification.cluster, "cluster", chosen)
         gaps["cluster"] = cluster < 0
-    kept = complete_rows(parts, evaluate, gaps, needed=recipe.levels is None)
+    is_new = recipe.levels is not None
+    kept = complete_rows(parts, evaluate, gaps, needed=not is_new)
     atoms = atom_values(parts, evaluate, kept, recipe.levels)
-    if recipe.levels is None:
+    if not is_new:
         levels = {atom: v.levels if isinstance(v, Factor) else None for atom, v in atoms.items()}
         labels = {k: v for k, v in source.value_labels.items() if k in evaluate.variables}
         recipe = replace(recipe, levels=levels, value_labels=labels)
@@ -226,7 +256,16 @@ def assemble(
         panel = panel.take(kept)
         panel = replace(panel, span=fitted.span if fitted else (panel.time.min(), panel.time.max()))
         panel.check_repeats(index[kept])
-    matrices = {role: model_matrix(t, atoms, len(kept), role) for role, t in parts.sides.items()}
+    whole = {role: whole_matrix(t, atoms, len(kept), role) for role, t in parts.sides.items()}
+    if is_new:
+        firms = _firms(source, recipe.memory.panel)
+        for role, matrix in whole.items():
+            recipe.redundancies[role].check_new_rows(
+                matrix, None if firms is None else firms[kept], index[kept]
+            )
+    else:
+        recipe = recipe.omitting(whole, atoms, panel if specification.fixed_effects else None)
+    matrices = {role: whole[role].without(t.omitted) for role, t in recipe.parts.sides.items()}
     numbers = {node: np.asarray(atoms[node]) for node in parts.single_columns()}
     return Design(
         specification=specification,

@@ -27,6 +27,11 @@ class _Dummy(contrasts.TreatmentContrasts):
 
 
 def model_matrix(terms: Terms, atoms: Atoms, rows: int, role: str) -> Matrix:
+    return whole_matrix(terms, atoms, rows, role).without(terms.omitted)
+
+
+def whole_matrix(terms: Terms, atoms: Atoms, rows: int, role: str) -> Matrix:
+    """With the redundant columns too."""
     factors = {atom for atom in terms.atoms if isinstance(atoms[atom], Factor)}
     # A large matrix is refused before it is allocated.
     widths = {

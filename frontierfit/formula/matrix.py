@@ -1,7 +1,9 @@
 """A design matrix, and the orthogonal basis in which it is checked and estimated."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +50,17 @@ class Matrix:
     def take(self, rows: np.ndarray) -> "Matrix":
         offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
         return replace(self, values=self.values.take(rows, axis=0), offset=offset)
+
+    def without(self, names: Collection[str]) -> "Matrix":
+        kept = [name not in names for name in self.names]
+        if all(kept):
+            return self
+        return replace(
+            self,
+            values=self.values[:, kept],
+            names=tuple(compress(self.names, kept)),
+            terms=tuple(compress(self.terms, kept)),
+        )
 
     def check_rank(self) -> None:
         """Raise a DataError that names the columns, if any are collinear."""

@@ -28,6 +28,7 @@ class Specification:
     weights: Any = None
     cluster: Any = None
     subset: Any = None
+    fixed_effects: bool = False  # whether each of the panel's firms has its own intercept
 
 
 def determinants_role(parameter: str) -> str:

@@ -27,6 +27,7 @@ class Terms:
     offsets: tuple[Node, ...]
     atoms: tuple[Node, ...]  # of the products and the offsets, each once
     removed: tuple[Node, ...]  # typed, but taken out again with a minus
+    omitted: tuple[str, ...] = ()  # the columns that the fitted sample showed to be redundant
 
 
 def expand(right: Node, dot: tuple[str, ...] = ()) -> Terms:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.formula import Design
 from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.reports.coefficients import (
     marked_coefficients,
@@ -76,6 +77,15 @@ def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
         "Status": estimate.status,
     }
     return {name: text for name, text in facts.items() if text}
+
+
+def _omissions(estimate: Estimate) -> list[str]:
+    design = getattr(estimate.model, "design", None)  # a model need not have a formula
+    return [
+        f"Omitted from {role}, as other dummies or fixed effects span them: "
+        f"{', '.join(map(_printable, names))}."
+        for role, names in (design.omitted if isinstance(design, Design) else {}).items()
+    ]
 
 
 def _number(value: float) -> str:
@@ -194,7 +204,7 @@ def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
         str(lrtest_without(estimate, name, features, method="asymptotic"))
         for name, features in ({} if model.improper else model.hypotheses()).items()
     ]
-    closing = [*tests, *(f"Note: {note}" for note in notes)]
+    closing = [*_omissions(estimate), *tests, *(f"Note: {note}" for note in notes)]
     figures = model.figures(estimate.params)
     title, facts = model.describe().title, _facts(estimate, figures)
     return assembled(title, facts, _sections(estimate, figures), closing)

@@ -11,6 +11,7 @@ import numpy as np
 from frontierfit.distributions.firm_effect import FIXED, FirmEffect
 from frontierfit.errors import DataError
 from frontierfit.formula import Design, Matrix
+from frontierfit.formula.matrix import INTERCEPT
 from frontierfit.models.frontier import build
 from frontierfit.models.predictors import LinearPredictor, Role
 from frontierfit.parameters import Array
@@ -30,11 +31,9 @@ def firm_means(design: Design, values: Array) -> Array:
 
 
 def without_intercept(design: Design) -> Design:
-    matrix = design.frontier
-    if not matrix.has_intercept:
+    if not design.frontier.has_intercept:
         return design
-    parts = {"values": matrix.values[:, 1:], "names": matrix.names[1:], "terms": matrix.terms[1:]}
-    return replace(design, frontier=replace(matrix, **parts))  # type: ignore[arg-type]
+    return replace(design, frontier=design.frontier.without([INTERCEPT]))
 
 
 def regression(design: Design, effect: FirmEffect, whiten: bool) -> LinearPredictor:
