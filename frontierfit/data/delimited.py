@@ -3,7 +3,6 @@
 import csv
 import gzip
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, zip_longest
@@ -59,22 +58,21 @@ def read_delimited(
     codes = [i for i in sample if any(map(IDENTIFIER.fullmatch, sample[i].dropna()))]
     first = sample.index[0]
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            body = pd.read_csv(
-                path,
-                sep=r"\s+" if sep == " " else sep,
-                encoding=encoding,
-                skiprows=list(rows).index(first),
-                header=None,
-                names=list(head),
-                dtype=dict.fromkeys(codes + verbatim, str),
-                # Until a mark is proven, 1.234 stays text. Between spaces, NaN marks a short row.
-                decimal=decimal or ("." if sep == "," else "\x01"),
-                na_values={i: [""] if sep == " " or i in verbatim else ["", "NA"] for i in head},
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-            )
+        body = pd.read_csv(
+            path,
+            sep=r"\s+" if sep == " " else sep,
+            encoding=encoding,
+            skiprows=list(rows).index(first),
+            header=None,
+            names=list(head),
+            dtype=dict.fromkeys(codes + verbatim, str),
+            # Until a mark is proven, 1.234 stays text. Between spaces, NaN marks a short row.
+            decimal=decimal or ("." if sep == "," else "\x01"),
+            na_values={i: [""] if sep == " " or i in verbatim else ["", "NA"] for i in head},
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
     except pd.errors.ParserError as error:
         if longer := re.search(r"line (\d+), saw (\d+)", str(error)):
             raise _ragged(int(longer[1]), int(longer[2]), len(names)) from None

@@ -1,5 +1,6 @@
 """Read a table from a file, as people save it."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,14 +10,15 @@ from frontierfit.data import formats
 from frontierfit.data.cells import find_header, tidy_table
 from frontierfit.data.columns import without_repeats
 from frontierfit.data.delimited import read_delimited
+from frontierfit.data.r_files import read_r
 from frontierfit.data.spelling import setting
 from frontierfit.errors import DataError, FrontierError
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".gz")
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _WORKSPACES = (".rdata", ".rda")
-_TYPED = {".dta": formats.stata, ".sav": formats.spss, ".rds": formats.rds}
-_TYPED |= {".parquet": formats.parquet, ".pq": formats.parquet}
+_PARQUET = (".parquet", ".pq")
+_SUFFIXES = (*_TEXT, *_SHEETS, ".dta", ".sav", ".rds", *_WORKSPACES, *_PARQUET)
 
 
 def read(
@@ -25,7 +27,7 @@ def read(
     sep: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     header_row: int | None = None,
     text: Sequence[str] = (),
 ) -> pd.DataFrame:
@@ -36,8 +38,10 @@ def read(
 
     Parameters
     ----------
-    sep, decimal, encoding
-        What separates the columns (also "tab" or "space"), "." or ",", and the text's encoding.
+    sep, decimal
+        What separates the columns (also "tab" or "space"), and "." or ",".
+    encoding
+        That of text, if not UTF-8, or of a file of Stata's, SPSS's or R's that misstates its own.
     sheet
         A sheet of a workbook or a data frame in an `.RData` file: its name, or position from 1.
     header_row
@@ -46,10 +50,10 @@ def read(
         Columns to keep as the file spells them, so that 1.10 is not 1.1.
     """
     path = Path(path)
-    suffix, known = path.suffix.lower(), (*_TEXT, *_SHEETS, *_TYPED, *_WORKSPACES)
-    if suffix not in known:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
         raise DataError(
-            f"Cannot tell the format of {path.name}. Use a suffix of {', '.join(known)}."
+            f"Cannot tell the format of {path.name}. Use a suffix of {', '.join(_SUFFIXES)}."
         )
     if decimal not in (None, ".", ","):
         raise DataError(f"{setting('decimal')} must be . or ,")
@@ -65,25 +69,33 @@ def read(
             ("sheet", sheet, suffix in _SHEETS + _WORKSPACES),
             ("decimal", decimal, is_text or suffix in _SHEETS),
             ("header_row", header_row, is_text or suffix in _SHEETS),
+            ("encoding", encoding, suffix not in _SHEETS + _PARQUET),
         ):
             if value is not None and not applies:
                 raise DataError(f"{setting(option)} does not apply to a {suffix} file.")
-        if is_text:
-            table = read_delimited(path, sep, decimal, encoding, header_row, text)
-        elif suffix in _SHEETS:
-            cells = formats.sheet(path, sheet)
-            row, names = find_header(cells, header_row)
-            table = tidy_table(names, cells.loc[row + 1 :], decimal, None, text)
-        else:
-            table = _TYPED[suffix](path) if suffix in _TYPED else formats.workspace(path, sheet)
+        with warnings.catch_warnings(action="ignore"):  # the libraries' own
+            if is_text:
+                table = read_delimited(
+                    path, sep, decimal, encoding or "utf-8-sig", header_row, text
+                )
+            elif suffix in _SHEETS:
+                cells = formats.sheet(path, sheet)
+                row, names = find_header(cells, header_row)
+                table = tidy_table(names, cells.loc[row + 1 :], decimal, None, text)
+            elif suffix in _PARQUET:
+                table = formats.parquet(path)
+            elif suffix in (".dta", ".sav"):
+                table = (formats.stata if suffix == ".dta" else formats.spss)(path, encoding)
+            else:
+                table = read_r(path, sheet, encoding)
     except FrontierError:
         raise
     except UnicodeError:
         raise DataError(
-            f"{path.name} is not {encoding.removesuffix('-sig')} text. "
+            f"The text of {path.name} is not in {encoding or 'the default encoding'}. "
             f"Set {setting('encoding')}, for example to cp1252 or utf-16."
         ) from None
     except Exception as error:  # each format's reader has its own errors for a damaged file
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
-        raise DataError(f"Cannot read {path}: {reason}") from error
+        raise DataError(f"Cannot read {path}: {reason or repr(error)}") from error
     return without_repeats(table)

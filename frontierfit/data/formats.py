@@ -1,8 +1,9 @@
 """Other programs' files, each through its library. Labelled numbers stay numbers."""
 
+import codecs
 import re
-import warnings
 from collections.abc import Iterable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -15,35 +16,44 @@ from frontierfit.data.spelling import setting, tidy_cell
 from frontierfit.data.values import label
 from frontierfit.errors import DataError, require, unknown
 
-_ENGINES = {".xls": "xlrd", ".ods": "odf"}
+_ICONV_NAMES = {"utf-8-sig": "utf-8", "mac-roman": "macintosh"}
 
 
-def _with_labels(table: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]]) -> pd.DataFrame:
+def with_labels(table: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]]) -> pd.DataFrame:
     table.attrs[VALUE_LABELS] = {
-        name: {label(code): text for code, text in own.items() if not isinstance(code, str)}
+        name: {label(code): text for code, text in own.items() if isinstance(code, int | float)}
         for name, own in labels.items()
         if own
     }
     return table
 
 
-def stata(path: Path) -> pd.DataFrame:
-    with pd.read_stata(
-        path, convert_dates=False, convert_categoricals=False, iterator=True
-    ) as file:
-        table, sets = file.read(), file.value_labels()
-        # pandas has no public way to a column's format, or to the name of its labels.
-        shown, labels = file._fmtlist, [sets.get(name, {}) for name in file._lbllist]
-    for name, form in zip(table, shown, strict=True):
-        if date := re.match(r"%-?(t?d|t[cC])", form):  # years, quarters and so on are plain counts
-            unit = "D" if "d" in date[1] else "ms"
+def _read_stat(reader: str, path: Path, encoding: str | None, **options: Any) -> Any:
+    pyreadstat = require("pyreadstat", "files")
+    if encoding is not None:  # pyreadstat takes iconv's names, which lack Python's latin-1
+        encoding = codecs.lookup(encoding).name
+        encoding = _ICONV_NAMES.get(encoding, encoding).replace("_", "-")
+    try:
+        table, about = getattr(pyreadstat, reader)(path, encoding=encoding, **options)
+    except pyreadstat.ReadstatError as error:
+        raise UnicodeError if "encoding" in str(error) else error from None
+    return with_labels(table.infer_objects(), about.variable_value_labels), about
+
+
+def stata(path: Path, encoding: str | None) -> pd.DataFrame:
+    # pyreadstat knows only a few of the ways to display a date.
+    table, about = _read_stat("read_dta", path, encoding, disable_datetime_conversion=True)
+    for name, form in about.original_variable_types.items():
+        if dated := re.match(r"%-?(t?d|t[cC])", form or ""):  # years and quarters are plain counts
+            unit = "D" if "d" in dated[1] else "ms"
             table[name] = pd.to_datetime(table[name], unit=unit, origin="1960-01-01")
-    return _with_labels(table, dict(zip(table, labels, strict=True)))
+        elif about.readstat_variable_types[name] == "float":  # 7 digits, which may spoil an id
+            table[name] = table[name].astype(np.float32)
+    return table
 
 
-def spss(path: Path) -> pd.DataFrame:
-    table, about = require("pyreadstat", "files").read_sav(path)
-    return _with_labels(table, about.variable_value_labels)
+def spss(path: Path, encoding: str | None) -> pd.DataFrame:
+    return _read_stat("read_sav", path, encoding)[0]
 
 
 def parquet(path: Path) -> pd.DataFrame:
@@ -51,40 +61,10 @@ def parquet(path: Path) -> pd.DataFrame:
     return require("pyarrow.parquet", "files").read_table(path).to_pandas(integer_object_nulls=True)
 
 
-def _from_r(path: Path, reader: str) -> Any:
-    rdata = require("rdata", "files")
-
-    def long_integers(bits: Any, _: Any) -> Any:
-        numbers = np.asarray(bits).view(np.int64)
-        return pd.arrays.IntegerArray(numbers, numbers == np.iinfo(np.int64).min)
-
-    def times(unit: str) -> Any:
-        return lambda counts, _: pd.to_datetime(np.ma.filled(counts * 1.0, np.nan), unit=unit)
-
-    classes = {"Date": times("D"), "POSIXct": times("s"), "integer64": long_integers}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Missing constructor")  # a tibble is a data frame
-        constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, **classes}
-        return getattr(rdata, reader)(path, constructor_dict=constructors)
-
-
-def rds(path: Path) -> pd.DataFrame:
-    if not isinstance(table := _from_r(path, "read_rds"), pd.DataFrame):
-        raise DataError(f"{path.name} holds no data frame.")
-    return table.rename(columns=str)
-
-
-def workspace(path: Path, chosen: str | int | None) -> pd.DataFrame:
-    tables = {
-        str(k): v for k, v in _from_r(path, "read_rda").items() if isinstance(v, pd.DataFrame)
-    }
-    return tables[_one_of(tables, chosen, f"{path.name} has the data frames")].rename(columns=str)
-
-
-def _one_of(among: Iterable[str], chosen: str | int | None, has: str) -> str:
+def one_of(among: Iterable[str], chosen: str | int | None, has: str) -> str:
     names = list(among)
     if chosen is None and len(names) != 1:
-        raise DataError(f"{has} {', '.join(names) or '(none)'}. Set {setting('sheet')}.")
+        raise DataError(f"{has} {', '.join(names)}. Set {setting('sheet')}.")
     if chosen is None or str(chosen) in names:
         return names[0] if chosen is None else str(chosen)
     if not (str(chosen).isdigit() and 1 <= int(chosen) <= len(names)):
@@ -93,25 +73,24 @@ def _one_of(among: Iterable[str], chosen: str | int | None, has: str) -> str:
 
 
 def sheet(path: Path, chosen: str | int | None) -> pd.DataFrame:
-    """Every cell, with None for an empty one and its text for an error."""
-    engine = require(_ENGINES.get(path.suffix.lower(), "openpyxl"), "files")
-    with pd.ExcelFile(path) as book:
-        names = book.sheet_names
+    """Every cell, with None for an empty one and its text for an error such as #DIV/0!."""
+    calamine = require("python_calamine", "files")
+
+    def tidied(cell: Any) -> Any:
+        if isinstance(cell, float):
+            return int(cell) if cell.is_integer() else cell
+        if isinstance(cell, calamine.CellError):
+            return cell.value
+        return pd.Timestamp(cell) if isinstance(cell, date) else tidy_cell(cell)
+
+    def cells(name: str, rows: int | None = None) -> pd.DataFrame:
+        grid = book.get_sheet_by_name(name).to_python(False, rows, preserve_errors=True)
+        tidy = np.frompyfunc(tidied, 1, 1)(np.array(grid, dtype=object))
+        return pd.DataFrame(tidy, range(1, len(grid) + 1), dtype=object)
+
+    # From a file object, calamine tells the format by the contents and not by the suffix.
+    with path.open("rb") as file, calamine.load_workbook(file) as book:
+        names = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         if chosen is None and len(names) > 1:  # a sheet of notes has one column
-            tops = pd.read_excel(book, None, header=None, nrows=SAMPLE)
-            names = [name for name in names if tops[name].notna().any().sum() > 1] or names[:1]
-        name = _one_of(names, chosen, f"{path.name} has the sheets")
-        cells = (
-            pd.read_excel(book, name, header=None, dtype=object, na_filter=False).to_numpy().copy()
-        )
-        # pandas turns #DIV/0! into NaN, as it does #N/A, so the engine is asked which it was.
-        errors = np.argwhere(pd.isna(cells))
-        if len(errors) and book.engine == "openpyxl":
-            rows = list(book.book[name].values)
-            cells[*errors.T] = [rows[i][j] for i, j in errors]
-        elif len(errors) and book.engine == "xlrd":
-            code = book.book.sheet_by_name(name).cell_value
-            cells[*errors.T] = [engine.error_text_from_code[code(i, j)] for i, j in errors]
-    return pd.DataFrame(
-        np.frompyfunc(tidy_cell, 1, 1)(cells), range(1, len(cells) + 1), dtype=object
-    )
+            names = [n for n in names if cells(n, SAMPLE).notna().any().sum() > 1] or names[:1]
+        return cells(one_of(names, chosen, f"{path.name} has the sheets"))

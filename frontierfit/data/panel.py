@@ -77,24 +77,27 @@ class Panel:
                 "for each period: remove or combine the duplicates."
             )
 
+    def usual_step(self) -> float | None:
+        """The median time from a firm's row to its next, if any firm has two."""
+        order = np.lexsort((self.time, self.firm))
+        steps = np.diff(self.time[order])[np.diff(self.firm[order]) == 0]
+        return np.quantile(steps, 0.5, method="lower") if len(steps) else None
+
     def check_spacing(self, index: pd.Index) -> None:
         """For models that use the distances between periods, and not only their order."""
-        name, order = self.names[1], np.lexsort((self.time, self.firm))
-        steps = np.diff(self.time[order])[np.diff(self.firm[order]) == 0]
-        times, first, counts = np.unique(self.time, return_index=True, return_counts=True)
-        if not len(steps):
+        if (step := self.usual_step()) is None:
             return
+        name, rows = self.names[1], len(self.time)
+        times, first, counts = np.unique(self.time, return_index=True, return_counts=True)
         shown = pd.Series(map(label, times))
         if shown.str.fullmatch(_CODED).all() and shown.str[:4].nunique() > 1:
             raise DataError(
                 f"{name} looks like a code for a date ({quote(shown.tolist())}), whose differences "
                 "are not lengths of time. Give dates, or count the periods 1, 2, ..."
             )
-        holes = np.diff(times) / np.quantile(steps, 0.5, method="lower")
-        below = np.cumsum(counts)[:-1] / len(order)
-        odd = holes > np.where(
-            np.minimum(below, 1 - below) <= max(_FEW, 1.5 / len(order)), _NEAR, _FAR
-        )
+        holes = np.diff(times) / step
+        below = np.cumsum(counts)[:-1] / rows
+        odd = holes > np.where(np.minimum(below, 1 - below) <= max(_FEW, 1.5 / rows), _NEAR, _FAR)
         for place in np.flatnonzero(odd)[:1]:
             start, end = self.period[first[place : place + 2]]
             beyond = (self.time > times[place]) == (below[place] > 0.5)
@@ -138,7 +141,7 @@ class Calendar:
         if times is None or not dated or np.isnan(times[in_use]).all():
             return cls()
         days = np.unique(times[in_use & ~np.isnan(times)])
-        steps = np.diff(_months(days))
+        steps = np.diff(_months(days, days[0]))
         if not steps.all() or (np.diff(days) < 25).any():
             return cls(days[0], 0)
         return cls(days[0], next(step for step in (12, 3, 1) if not (steps % step).any()))
@@ -161,12 +164,20 @@ class Calendar:
             return times
         if not self.months:
             return times - self.origin + 1
-        return (_months(times) - _months(np.array([self.origin]))) / self.months + 1
+        return _months(times, self.origin) / self.months + 1
 
 
-def _months(days: np.ndarray) -> np.ndarray:
-    whole = np.floor(np.nan_to_num(days)).astype(np.int64).astype("M8[D]")
-    return whole.astype("M8[M]").astype(np.int64) + 0 * days
+def _months(days: np.ndarray, origin: float) -> np.ndarray:
+    """The calendar months since the origin's.
+
+    In UTC, summer time can move a midnight into the month before. So a time of day within an hour
+    of the origin's counts as the origin's.
+    """
+    whole_days = np.round(days - origin)
+    is_shifted = np.abs(days - origin - whole_days) < 1.01 / 24
+    days = np.append(origin, np.where(is_shifted, origin + whole_days, days))
+    months = np.floor(days).astype("M8[D]").astype("M8[M]")
+    return (months[1:] - months[0]) / np.timedelta64(1, "M")
 
 
 def _numbers(value: Value) -> tuple[np.ndarray | None, bool]:

@@ -91,3 +91,49 @@ def test_files_of_r(farms, tmp_path):
         assert table["region"].cat.categories.tolist() == ["west", "north", "east"]
     with pytest.raises(ff.DataError, match=r"all, few\. Set --sheet"):
         ff.read(tmp_path / "a.RData")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Тула", "cp1251"), ("Köln", "latin-1"), ("Köln", "mac_roman"), ("Łódź", "utf_8")],
+)
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_the_encoding_of_stata_and_spss(word, encoding, suffix, tmp_path):
+    path, stored = tmp_path / f"a.{suffix}", word.encode(encoding)
+    blank = "q" * len(stored)
+    table, labels = pd.DataFrame({"town": [blank], "code": [1]}), {"code": {1: blank}}
+    if suffix == "dta":
+        table.to_stata(path, write_index=False, value_labels=labels, version=117)
+    else:
+        pytest.importorskip("pyreadstat").write_sav(table, path, variable_value_labels=labels)
+    path.write_bytes(path.read_bytes().replace(blank.encode(), stored))
+    read = ff.read(path, encoding=encoding)
+    assert read["town"][0] == read.attrs["value_labels"]["code"]["1"] == word
+    with pytest.raises(ff.DataError, match="Set --encoding"):
+        ff.read(path, encoding="ascii")
+
+
+def test_a_format_that_has_one_encoding_takes_no_other(farms, tmp_path):
+    farms.to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(ff.DataError, match=r"--encoding.*does not apply"):
+        ff.read(tmp_path / "a.parquet", encoding="cp1252")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["xlsx", "ods"])
+def test_a_spreadsheets_dates_and_whole_numbers(suffix, tmp_path):
+    when = pd.to_datetime(["2020-01-31 00:00", "2020-02-29 12:30"])
+    table = pd.DataFrame({"id": [7, 8], "y": [0.5, 2.0], "when": when, "coop": [True, False]})
+    table.to_excel(tmp_path / f"a.{suffix}", index=False, startrow=1)
+    read = ff.read(tmp_path / f"a.{suffix}")
+    assert read.to_dict("list") == table.to_dict("list")
+    assert read.index.tolist() == [3, 4]
+    assert read["id"].dtype == np.int64
+
+
+def test_statas_single_precision_is_known_to_spoil_long_identifiers(farms, build, tmp_path):
+    data = farms[["y", "k"]].assign(id=np.float32(10**8 + farms.firm))
+    data.to_stata(tmp_path / "a.dta")
+    with pytest.raises(ff.DataError, match="digits"):
+        build("y ~ k", ff.read(tmp_path / "a.dta"), cluster="id")

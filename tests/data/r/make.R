@@ -1,0 +1,27 @@
+# Writes the files beside it, with R 4.5 and haven.
+library(haven)
+d <- data.frame(y = c(1.5, 2, 3, 4))
+days <- c("2021-03-01", "2021-04-01", NA, "2021-06-01")
+d$codes <- labelled_spss(c(1L, 9L, NA, 2L), c(no = 1L, yes = 2L, refused = 9L), na_values = 9L)
+d$range <- labelled_spss(c(1, 97, 98, 2), na_range = c(97, Inf))
+d$series <- ts(c(5, 6, 7, 8), start = 2)
+d$named <- array(c(5, 6, 7, 8), 4, list(c(4, 3, 2, 1)))
+d$scaled <- scale(c(1, 2, 3, 4), scale = FALSE)
+d$matrix <- cbind(a = 1:4, b = c(2, NA, 1, 1))
+d$inner <- data.frame(a = 4:1)
+d$list <- list(1, 2:3, "a", NULL)
+d$kept <- addNA(factor(c("a", NA, "b", "a")))
+d$ordered <- ordered(c("low", NA, "high", "low"), c("low", "high"))
+d$date <- as.Date(days)
+d$zoned <- as.POSIXct(days, tz = "Europe/London")
+d$parsed <- as.POSIXlt(days, tz = "Asia/Tokyo")
+saveRDS(d, "columns.rds")
+
+square <- function(x) x^2
+fitted <- lm(y ~ 1, d[1])
+few <- d[2:3, 1, drop = FALSE]
+save(square, fitted, few, file = "workspace.RData")
+save(square, file = "function.RData")
+delayedAssign("promise", 1)
+save(few, promise, file = "promise.RData", eval.promises = FALSE)
+saveRDS(data.frame(town = "K\xf6ln"), "unmarked.rds", version = 2)
