@@ -1,5 +1,6 @@
 """From a specification and data to a checked design."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from frontierfit.data.source import Source, column_names
-from frontierfit.errors import DataError, FormulaError
+from frontierfit.errors import DataError, FormulaError, FrontierWarning
 from frontierfit.formula.design import Design, Recipe, assemble
 from frontierfit.formula.evaluation import Memory
 from frontierfit.formula.layout import advice
@@ -47,7 +48,20 @@ def build_design(specification: Specification, data: Any, scope: Mapping[str, An
         raise FormulaError("The formula is nested too deeply.") from None
     except MemoryError:
         raise DataError("The design is too large for the memory. Use fewer terms.") from None
+    _warn_of_lost_squares(design)
     return design
+
+
+def _warn_of_lost_squares(design: Design) -> None:
+    crossed = (atom for terms in design.recipe.parts.sides.values() for atom in terms.self_crossed)
+    for atom in dict.fromkeys(crossed):
+        if not design.is_factor(atom):
+            warnings.warn(
+                f"The formula crosses {atom.text} with itself, which gives {atom.text} and not its "
+                f"square, as in R. For the square write I({atom.text}^2), or use translog().",
+                FrontierWarning,
+                stacklevel=3,
+            )
 
 
 def _check_matrix(matrix: Matrix) -> None:

@@ -29,8 +29,9 @@ from frontierfit.data.values import (
 )
 from frontierfit.errors import DataError, FormulaError, FrontierError, unknown
 from frontierfit.formula.factors import CONTRASTS, FACTOR_FUNCTIONS, coding
-from frontierfit.formula.functions import FUNCTIONS, SHIFTS, SPLINES, SUMMARIES, State, spline
+from frontierfit.formula.functions import FUNCTIONS, SHIFTS, SUMMARIES, State
 from frontierfit.formula.operators import OPERATORS
+from frontierfit.formula.splines import SPLINES, spline
 from frontierfit.formula.syntax import Node
 
 _BUILT_IN = OPERATORS | FUNCTIONS | FACTOR_FUNCTIONS

@@ -33,6 +33,7 @@ CONTRASTS: dict[str, Callable[..., Any]] = {
     "sum": contrasts.SumContrasts,
     "helmert": contrasts.HelmertContrasts,
     "poly": contrasts.PolyContrasts,
+    "sas": contrasts.SASContrasts,
 }
 
 
@@ -92,14 +93,26 @@ def _relevel(x: Value, ref: Value, *, state: State) -> Factor:
     return factor.with_levels([first, *(level for level in factor.levels if level != first)])
 
 
-def _coded(data: Value, contr: Any = None, *, levels: Value | None = None, state: State) -> Factor:
-    """`C(g)`, `C(g, contr.sum)` and `C(g, Treatment("north"))`."""
+def _coded(
+    data: Value,
+    contr: Any = None,
+    *,
+    base: Value | None = None,
+    levels: Value | None = None,
+    state: State,
+) -> Factor:
+    """`C(g)`, `C(g, contr.sum)`, `C(g, base=2)` and `C(g, Treatment("north"))`."""
     factor = _factor(data, levels, state=state)
     if not callable(contr) and contr is not None and not is_kind(contr, "text"):
         raise TypeError("it needs a coding, such as contr.sum or Treatment('north')")
     if is_kind(contr, "text"):
         return _relevel(factor, contr, state={})
-    return factor if contr is None else contr(factor)
+    factor = factor if contr is None else contr(factor)
+    if base is None:
+        return factor
+    if factor.contrasts is not None and type(factor.contrasts) is not CONTRASTS["treatment"]:
+        raise TypeError("only contr.treatment takes a base level")
+    return _relevel(factor, base, state={})
 
 
 def coding(

@@ -112,7 +112,8 @@ def _poly(x: Value, degree: Value = ONE, *, raw: Value = FALSE, state: State) ->
 def _ave(x: Value, *by: Value, FUN: Value | None = None, state: State) -> np.ndarray:
     """Each group's mean, or other summary. A group of the fitted sample keeps its value."""
     name = choice("FUN", "mean" if FUN is None else labels_of(FUN)[0], _BY_GROUP)
-    numbers, groups = pd.Series(as_numbers(x)), [as_factor(each) for each in by]
+    numbers = pd.Series(as_numbers(x))
+    groups = [as_factor(group) for group in by or [np.zeros(len(x))]]
     for group in (each for each in groups if each.kind != "labelled"):
         refuse_stray_spellings(group, as_id=True)
     keys = pd.MultiIndex([each.levels for each in groups], [each.codes for each in groups])
@@ -131,15 +132,6 @@ def _lag(x: Value, k: Value = ONE, *, panel: Panel) -> Value:
         return replace(x, codes=np.append(x.codes, -1)[np.atleast_1d(rows)])
     return np.append(as_numbers(x).reshape(len(x)), np.nan)[np.atleast_1d(rows)]
 
-
-def spline(transform: Callable[..., Any], state: State, x: Any, *given: Any, **options: Any) -> Any:
-    """One of formulaic's. Beyond the sample's range it goes on, as R's do."""
-    present, options = np.isfinite(x.to_numpy(dtype=float)), {"extrapolation": "extend"} | options
-    basis = transform(x.to_numpy(dtype=float)[present], *given, **options, _state=state)
-    return pd.DataFrame(dict(basis), np.flatnonzero(present)).reindex(range(len(x)))
-
-
-SPLINES = {name: transforms.TRANSFORMS[name] for name in ("bs", "cr", "cc")}
 
 # What these return is a constant of the sample.
 SUMMARIES: dict[str, Callable[..., Any]] = {

@@ -18,6 +18,7 @@ from frontierfit.data.values import (
 )
 from frontierfit.errors import DataError, FormulaError, unknown
 from frontierfit.formula.evaluation import Evaluator, Memory
+from frontierfit.formula.functions import SHIFTS
 from frontierfit.formula.specification import Parts, Specification
 from frontierfit.formula.syntax import Node, parse
 
@@ -67,9 +68,29 @@ def complete_rows(
         worst = max(missing, key=lambda name: missing[name].sum())
         raise DataError(
             f"No rows are left once those with gaps are dropped. {worst} alone rules out "
-            f"{missing[worst].sum()} of {len(complete)} rows."
+            f"{missing[worst].sum()} of {len(complete)} rows.{_on_empty_lags(atoms, evaluate)}"
         )
     return np.flatnonzero(complete)
+
+
+def _on_empty_lags(atoms: list[Node], evaluate: Evaluator) -> str:
+    """Why a lag, lead or difference has no value on any row, if there is such a one."""
+    shifts = (node for atom in atoms for node in atom.walk() if node.calls(*SHIFTS))
+    for shift in shifts:
+        variable = shift.arguments[0] if shift.arguments else shift
+        is_empty = evaluate.missing(shift).all() and not evaluate.missing(variable).all()
+        if not is_empty or evaluate.is_users(shift):
+            continue
+        firm, period = evaluate.panel.names
+        step = evaluate.panel.take(np.flatnonzero(~evaluate.panel.gaps)).usual_step()
+        if step is None:
+            return f" No {firm} has more than one row."
+        return (
+            f" {shift.text} counts periods of {period}, not rows, and no {firm} has two rows that "
+            f"far apart. Its rows are usually {step:g} apart, so one row is "
+            f"{shift.head}({variable.text}, {step:g})."
+        )
+    return ""
 
 
 def _check_length(atom: Node, evaluate: Evaluator) -> None:

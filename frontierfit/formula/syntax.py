@@ -32,9 +32,13 @@ _INFIX |= dict.fromkeys(COMPARISONS, 5) | dict.fromkeys(("%in%", "%%", "%/%"), 8
 _INFIX |= dict.fromkeys(_LOOSER, 7)
 _PREFIX = {"~": 1, "!": 4, "+": 10, "-": 10}
 _HINTS = {
-    "#": " Stata's a#b is a:b, and a##b is a*b, with factor() around categories. A comment needs "
-    "a space before its #.",
+    "#": " Stata's a#b is a:b, and a##b is a*b, with factor() around categories. But k:k is k, so "
+    "the square c.k#c.k is I(k^2). For all the squares and products, as in c.(k l)##c.(k l), write "
+    "translog(k, l, log=FALSE), which halves the squares. A comment needs a space before its #.",
     r"if\b": " Choose rows with subset=.",
+    r"(not\s+)?in\b": " Write x %in% c(1, 2) for 'in', and !(x %in% c(1, 2)) for 'not in'.",
+    r"is\b": " Write is.na(x) for a gap, and == to compare.",
+    "=": " Write == for 'equals', and != for 'does not equal'.",
     r"(and|or)\b": " Write & for 'and', and | for 'or'.",
     r"\w": " Join terms with +, as in 'y ~ x1 + x2'.",
 }
@@ -102,6 +106,8 @@ def _unreadable(source: str, position: int) -> FormulaError:
     if not rest:
         return FormulaError(f"{source!r} ends too early: a term or a closing bracket is missing.")
     hint = next((text for start, text in _HINTS.items() if re.match(start, rest)), "")
+    if re.search(r"(?<![\w.])not\s+$", source[:position]):
+        hint = " Write ! for 'not'."
     return FormulaError(f"Cannot read {source!r} at {rest!r} (character {position + 1}).{hint}")
 
 

@@ -27,6 +27,7 @@ class Terms:
     offsets: tuple[Node, ...]
     atoms: tuple[Node, ...]  # of the products and the offsets, each once
     removed: tuple[Node, ...]  # typed, but taken out again with a minus
+    self_crossed: tuple[Node, ...] = ()  # as k is in k:k, k*k and k^2, each of which is k
     omitted: tuple[str, ...] = ()  # the columns that the fitted sample showed to be redundant
 
 
@@ -52,6 +53,7 @@ def _expand(right: Node, spelling: str, dot: tuple[str, ...]) -> Terms:
         tuple(offsets),
         tuple(used),
         tuple(atom for atom in algebra.atoms.values() if atom not in used),
+        tuple(atom for atom in used if atom.key in algebra.self_crossed),
     )
 
 
@@ -71,6 +73,10 @@ def _cross(left: list[Term], right: list[Term]) -> list[Term]:
     return _distinct(a * b for a in left for b in right)
 
 
+def _keys(terms: list[Term]) -> set[str]:
+    return {factor.expr for term in terms for factor in term.factors}
+
+
 class _Algebra:
     """R's operators on formulaic's terms.
 
@@ -82,6 +88,7 @@ class _Algebra:
         self.dot = dot
         self.intercept = True
         self.atoms: dict[str, Node] = {}
+        self.self_crossed: set[str] = set()
 
     def terms(self, node: Node, adding: bool) -> list[Term]:
         if node.calls("+", "-"):
@@ -141,6 +148,7 @@ class _Algebra:
         left, right = (self.terms(side, adding) for side in node.arguments)
         if not left or not right:
             raise FormulaError(f"{node.text!r} is not an interaction. Put arithmetic inside I().")
+        self.self_crossed |= _keys(left) & _keys(right)
         if node.head == ":":
             return _cross(left, right)
         if node.head == "*":
@@ -155,6 +163,8 @@ class _Algebra:
         if order < 1 or not order.is_integer():
             raise FormulaError(f"The power in {node.text!r} must be 1, 2, ... Or use I().")
         total = terms = self.terms(base, adding)
+        if order > 1 and len(terms) == 1:  # the power of a sum is the usual way to its products
+            self.self_crossed |= _keys(terms)
         for _ in range(min(int(order), len(terms)) - 1):
             total = _cross(terms, total)
         return total

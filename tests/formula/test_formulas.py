@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import DataError, FormulaError
+from frontierfit.errors import DataError, FormulaError, FrontierWarning
 from frontierfit.formula import split_formula
 from frontierfit.formula.syntax import updated
 
@@ -45,6 +45,7 @@ EXPRESSIONS = {
     "as.numeric(factor(t * 10))": lambda d: d.t,
     "as.numeric(as.character(factor(t * 10)))": lambda d: d.t * 10,
     "cut(t, c(0, 2, 6), labels=FALSE)": lambda d: 1 + (d.t > 2),
+    "I(k - ave(k))": lambda d: d.k - d.k.mean(),
     "ave(k, firm)": lambda d: d.groupby("firm").k.transform("mean"),
     "ave(k, region, coop, FUN=max)": lambda d: d.groupby(["region", "coop"]).k.transform("max"),
     "I(3*t // 2 + 5*t % 4)": lambda d: 3 * d.t // 2 + 5 * d.t % 4,
@@ -82,6 +83,7 @@ def test_expressions_mean_what_they_do_in_r(term, farms, build):
         (". - region - school - firm - t - coop - z", "Intercept k l w"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The formula crosses")
 def test_terms_and_their_names(right, names, build):
     assert build(f"log(y) ~ {right}").frontier.names == tuple(names.split())
 
@@ -150,6 +152,8 @@ def test_translog(farms, build):
         ("y ~ . - regoin", "Did you mean 'region'"),
         ("y ~ lgo(k)", "Unknown function 'lgo'"),
         ("y ~ k##l + w", r"a##b is a\*b"),
+        ("y ~ c.k##c.k", r"I\(k\^2\).*translog"),
+        ("y ~ C(t, contr.sum, base=2)", "only contr.treatment"),
         ("y ~ log(k)#l", "a#b is a:b"),
         ("y k l", "Join terms with"),
         ("y ~ k if t > 2", "subset="),
@@ -255,3 +259,54 @@ def test_any_string_gives_a_design_or_an_error(text, frame, farms, build):
         assert np.isfinite(design.frontier.values).all() and np.isfinite(design.response).all()
         assert_allclose(design.replay(farms).frontier.values, design.frontier.values)
         assert all(len(slope) == len(design.kept) for slope in design.frontier_slopes().values())
+
+
+@pytest.mark.parametrize("right", ["k:k", "k * k", "k^2", "(k + l) * (k + w)", "k + k:k:region"])
+def test_a_number_crossed_with_itself_is_that_number_with_a_warning(right, build):
+    with pytest.warns(FrontierWarning, match=r"crosses k with itself.*I\(k\^2\)"):
+        assert "k" in build(f"y ~ {right}").frontier.names
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("right", ["(k + l)^2", "region * region", "translog(k, l)", "k * I(k^2)"])
+def test_other_crossings_have_no_warning(right, build):
+    build(f"y ~ {right}")
+
+
+@pytest.mark.parametrize(
+    ("term", "dummies"),
+    [
+        ("C(factor(region), base=2)", ["east", "west"]),
+        ("C(region, contr.treatment, base=3)", ["east", "north"]),
+        ("C(region, contr.SAS)", ["east", "north"]),
+    ],
+)
+def test_the_base_level_of_a_coding(term, dummies, farms, build):
+    expected = pd.get_dummies(farms.region)[dummies]
+    assert_allclose(build(f"y ~ {term}").frontier.values[:, 1:], expected)
+
+
+@pytest.mark.parametrize(
+    ("subset", "hint"),
+    [
+        ("t in [1, 2]", "%in%"),
+        ("region not in ('east', 'west')", r"!\(x %in%"),
+        ("t.isin([1, 2])", "%in%"),
+        ("~(t > 2)", "! for 'not'"),
+        ("t > 2 & ~coop", "! for 'not'"),
+        ("not coop", "! for 'not'"),
+        ("t ~= 2", "!="),
+        ("school.notna()", "!is.na"),
+    ],
+)
+def test_a_subset_in_another_language_gets_the_spelling_of_r(subset, hint, build):
+    with pytest.raises(FormulaError, match=hint):
+        build("y ~ k", subset=subset)
+
+
+@pytest.mark.parametrize("shift", ["lag", "lead", "diff"])
+def test_a_lag_that_reaches_no_row_says_why(shift, farms, build):
+    data, panel = farms.assign(t=2 * farms.t), ("firm", "t")
+    with pytest.raises(DataError, match=rf"usually 2 apart, so one row is {shift}\(k, 2\)"):
+        build(f"y ~ I({shift}(k) * l)", data, panel=panel)
+    assert len(build(f"y ~ {shift}(k, 2)", data, panel=panel).kept) == 100
