@@ -431,13 +431,21 @@ class Result:
         of: str = "mean",
         average: bool = False,
         *,
+        contrasts: bool = True,
         part: str = "whole",
         in_class: int | None = None,
     ) -> pd.DataFrame:
-        """The derivative of the "mean" or "variance" of u in each determinant.
+        """The effect of each determinant on the "mean" or "variance" of u.
 
-        With `average`, their means over the rows and the standard errors of those. With
-        `persistent=`, `part` can be "persistent" or "transient".
+        Parameters
+        ----------
+        average
+            Whether to give their means over the rows, and the standard errors of those.
+        contrasts
+            For a dummy or a factor's level, the effect is the change from its base, as in Stata's
+            `margins`. For all else it is the derivative. False gives sfaR's derivatives throughout.
+        part
+            With `persistent=`, it can be "persistent" or "transient".
 
         Examples
         --------
@@ -446,12 +454,10 @@ class Result:
         >>> result.marginal_effects(average=True).index.tolist()
         ['age']
         """
-        moment = choice("moment", of, effects.MOMENTS)
-        owners, components = (
-            effects.PARTS[choice("part", part, effects.PARTS)],
-            self._components(in_class),
-        )
-        return effects.marginal_effects(self.estimate, components, moment, average, owners)
+        choice("moment", of, effects.MOMENTS)
+        choice("part", part, effects.PARTS)
+        components = self._components(in_class)
+        return effects.marginal_effects(self.estimate, components, of, average, part, contrasts)
 
     @watched
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:

@@ -59,7 +59,8 @@ def test_fit(case, shared_data):
     figures |= {f"mean_{name}": (scores[name].mean(), {"abs": 2e-3}) for name in scores}
     figures["params"] = result.params[list(case.get("params", []))].to_dict(), {"abs": 2e-3}
     if "mean_marginal_effects" in case:
-        effects = result.marginal_effects().mean()[list(case["mean_marginal_effects"])]
+        effects = result.marginal_effects(contrasts=False).mean()
+        effects = effects[list(case["mean_marginal_effects"])]
         figures["mean_marginal_effects"] = effects.to_dict(), {"abs": 2e-3}
     if steps := case.get("two_step"):
         probit = result.update(selection_copula="independence").params.filter(regex="^selection")

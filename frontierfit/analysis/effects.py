@@ -1,7 +1,8 @@
 """Marginal effects of the determinants on the moments of u."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,49 +12,52 @@ from frontierfit.distributions.joint import OneSided
 from frontierfit.distributions.moments import marginal_moments
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.formula.surface import Linear
+from frontierfit.formula.contrasts import Contrast, Determinants, Move
+from frontierfit.formula.specification import SCALING as SCALING_ROLE
+from frontierfit.formula.specification import determinants_role
 from frontierfit.models.frontier.build import SCALING
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.model import Component
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.numerics.interpolation import tabulate
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 MOMENTS = ("mean", "variance")
 #: The owners of the parameters of each part of the inefficiency.
 PARTS = {"whole": ("u", "p"), "transient": ("u",), "persistent": ("p",)}
+_STEP = 1e-4
 
 
 def marginal_effects(
     estimate: Estimate,
     components: list[Component],
-    moment: str,
-    average: bool,
-    owners: Sequence[str],
+    moment: str = "mean",
+    average: bool = True,
+    part: str = "whole",
+    contrasts: bool = True,
 ) -> pd.DataFrame:
-    design = components[0].frontier.design
-    rows, by_source = Rows(estimate, components, design), design.determinant_slopes()
+    design, owners = components[0].frontier.design, PARTS[part]
+    roles = {source: determinants_role(source) for source in design.determinants}
+    roles["scaling"] = SCALING_ROLE
     entered = {source for each in components for source in _sources(each.frontier, owners).values()}
-    slopes = {
-        name: {source: Linear.of(each) for source, each in own.items() if source in entered}
-        for name, own in by_source.items()
-        if entered & own.keys()
+    sides = {
+        name: design.recipe.parts.sides[role] for name, role in roles.items() if name in entered
     }
-    if not slopes:
+    moves = Determinants(design.slopes(), sides).moves(contrasts)
+    if not moves:
         raise FrontierError("This model has no determinants of u. See determinants= and scaling=.")
 
     def effects(component: Component, params: Array) -> dict[str, Array]:
-        """By the chain rule, through the index of each entry that a determinant enters."""
-        frontier, found = component.frontier, dict.fromkeys(slopes, np.zeros(len(design.kept)))
-        for key, source in _sources(frontier, owners).items():
-            pull = _slope_in_index(frontier, params, key, MOMENTS.index(moment))
-            pull = frontier.sample.align(pull)[design.kept]
-            coefficients = params[frontier.parameters.slices[key]]
-            for name in (name for name in slopes if source in slopes[name]):
-                found[name] = found[name] + pull * slopes[name][source].at(coefficients)
-        return found
+        of_u = _Moment(component.frontier, params, MOMENTS.index(moment), owners)
+        columns = {}
+        for name, move in moves.items():
+            if isinstance(move, Contrast):
+                columns |= of_u.changes(move)
+            else:
+                columns[name] = of_u.derivative(move)
+        return columns
 
-    table = rows.table(effects, average)
+    table = Rows(estimate, components, design).table(effects, average)
     lacks_u = average and estimate.diagnosis.no_inefficiency
     return table.assign(std_error=np.nan) if lacks_u else table
 
@@ -63,6 +67,7 @@ def has_determinants(components: list[Component]) -> bool:
 
 
 def _sources(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
+    """For each of these owners' entries that has determinants, the name of their side."""
     sources = {**frontier.choices.determinants, SCALING: "scaling"}
     return {
         key: sources[key]
@@ -71,19 +76,71 @@ def _sources(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _slope_in_index(frontier: Frontier, params: Array, key: str, order: int) -> Array:
-    """The derivative of each row's mean (0) or variance (1) of u, by a central difference."""
-    natural, table = frontier.natural, frontier.natural.parameters
-    coefficients, entry, step = table.coefficients(params), table[key], 1e-4
-    if entry.role is Role.LOCATION:
-        step *= np.mean(natural.values(coefficients, residuals=False)[0][f"sigma_{entry.owner}"])
+class _Moment:
+    """Each row's mean (order 0) or variance (1) of u, as a function of its parameters' indices.
 
-    def moved(by: float) -> Array:
-        entries = (replace(e, offset=e.offset + by) if e is entry else e for e in table.entries)
-        at = replace(natural, parameters=ParameterTable(entries)).values(coefficients, False)[0]
-        return next(_moment(e, at, order) for e in natural.one_sided if e.owner == entry.owner)
+    Rows are in the design's order. The parts of u are independent, so their moments add up.
+    """
 
-    return (moved(step) - moved(-step)) / (2 * step)
+    def __init__(self, frontier: Frontier, params: Array, order: int, owners: Sequence[str]):
+        self.model = frontier.natural
+        self.params = params
+        self.order = order
+        self.owners = owners
+        self.sources = _sources(frontier, owners)
+
+    def _values(self, shifts: Mapping[str, Numbers]) -> dict[str, Array]:
+        """The distribution's parameters, with these added to the indices of their entries."""
+        table, design = self.model.parameters, self.model.design
+        entries = dict(table)
+        for key, shift in shifts.items():
+            by_row = design.align(np.broadcast_to(shift, len(design.kept)))
+            offset = table[key].offset + by_row[self.model.sample.positions]
+            entries[key] = replace(table[key], offset=offset)
+        moved = replace(self.model, parameters=ParameterTable(entries.values()))
+        return moved.values(table.coefficients(self.params), residuals=False)[0]
+
+    def _at(self, shifts: Mapping[str, Numbers], owners: Sequence[str]) -> Array:
+        values = self._values(shifts)
+        parts = (part for part in self.model.one_sided if part.owner in owners)
+        total = sum(_moment(part, values, self.order) for part in parts)
+        by_row = total + np.zeros(self.model.sample.groups.count)
+        return self.model.sample.align(by_row)[self.model.design.kept]
+
+    def _shifts(self, move: Move) -> dict[str, Array]:
+        slices = self.model.parameters.slices
+        return {
+            key: move[source].at(self.params[slices[key]])
+            for key, source in self.sources.items()
+            if source in move
+        }
+
+    @cached_property
+    def _slopes(self) -> dict[str, Array]:
+        """In the index of each entry, by central differences."""
+        slopes = {}
+        for key in self.sources:
+            entry, step = self.model.parameters[key], _STEP
+            if entry.role is Role.LOCATION:
+                step *= np.mean(self._values({})[f"sigma_{entry.owner}"])
+            above, below = (self._at({key: by}, [entry.owner]) for by in (step, -step))
+            slopes[key] = (above - below) / (2 * step)
+        return slopes
+
+    def derivative(self, slope: Move) -> Array:
+        """By the chain rule."""
+        terms = (self._slopes[key] * shift for key, shift in self._shifts(slope).items())
+        return sum(terms, np.zeros(len(self.model.design.kept)))
+
+    def changes(self, contrast: Contrast) -> dict[str, Array]:
+        """From the base to each other level."""
+        to_base = self._shifts(contrast.to_base)
+        base = self._at(to_base, self.owners)
+        changes = {}
+        for level, move in contrast.to_levels.items():
+            shifts = {key: to_base[key] + shift for key, shift in self._shifts(move).items()}
+            changes[level] = self._at(shifts, self.owners) - base
+        return changes
 
 
 def _moment(part: OneSided, values: dict[str, Array], order: int) -> Array:

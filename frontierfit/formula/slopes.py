@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.data.values import Factor, Value, as_numbers, is_kind
+from frontierfit.data.values import Factor, Value, as_numbers, is_kind, known_levels, locating
 from frontierfit.formula.evaluation import Evaluator
 from frontierfit.formula.functions import SHIFTS, STEPS
 from frontierfit.formula.layout import Atoms, model_matrix
@@ -109,14 +109,18 @@ class Slopes:
         variable = paths[0][-1]
         return self.moved(paths, {variable: up}), self.moved(paths, {variable: down}), run
 
-    def moved(self, paths: list[tuple[Node, ...]], values: Mapping[Node, np.ndarray]) -> Atoms:
+    def moved(self, paths: list[tuple[Node, ...]], values: Mapping[Node, Value]) -> Atoms:
         """The atoms, with these values of the variables at which the chains end."""
         stale = {node for path in paths for node in path}
         moved = Evaluator(self.evaluate.source, self.evaluate.memory)
         moved.variables = self.evaluate.variables
         moved.values = {n: value for n, value in self.evaluate.values.items() if n not in stale}
         moved.values |= values
-        return {**self.atoms, **{path[0]: moved(path[0])[self.kept] for path in paths}}
+        atoms = dict(self.atoms)
+        for atom in {path[0] for path in paths}:
+            with locating(atom.text, self.evaluate.source.index[self.kept]):
+                atoms[atom] = _coded_like(atoms[atom], moved(atom)[self.kept])
+        return atoms
 
     def matrices(self, terms: Terms, cases: Iterable[Atoms]) -> Iterator[np.ndarray]:
         """The columns and the offset for each set of atoms. formulaic is given several at once."""
@@ -129,12 +133,14 @@ class Slopes:
             yield from np.split(values, len(batch))
 
     def in_dummies(self, terms: Terms) -> dict[str, np.ndarray]:
+        return dict(self.in_steps(terms, [a for a in terms.atoms if not any(self._paths(a))]))
+
+    def in_steps(self, terms: Terms, among: list[Node]) -> Iterator[tuple[str, np.ndarray]]:
         """From a factor's first level to each other, or per unit of a step such as round(x).
 
         Outside interactions that is the same on every row, and it is given once.
         """
-        slopes: dict[str, np.ndarray] = {}
-        for atom in (a for a in terms.atoms if a not in terms.offsets and not any(self._paths(a))):
+        for atom in (a for a in terms.atoms if a in among and a not in terms.offsets):
             interacts = any(atom in term and len(term) > 1 for term in terms.products)
             rows = np.arange(len(self.kept) if interacts else 1)
             atoms = {each: self.atoms[each][rows] for each in terms.atoms}
@@ -150,8 +156,14 @@ class Slopes:
                     steps[atom.text + f"[{place}]" * (len(units) > 1)] = start + unit
             cases = ({**atoms, atom: each} for each in (start, *steps.values()))
             before = next(matrices := self.matrices(terms, cases))
-            slopes |= {name: each - before for name, each in zip(steps, matrices, strict=True)}
-        return slopes
+            for name, after in zip(steps, matrices, strict=True):
+                yield name, after - before
+
+
+def _coded_like(fitted: Value, value: Value) -> Value:
+    if isinstance(fitted, Factor):
+        return replace(fitted, codes=known_levels(value, fitted.levels).codes)
+    return as_numbers(value)
 
 
 def _stacked(values: list[Any]) -> Value:

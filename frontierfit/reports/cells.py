@@ -108,7 +108,7 @@ def _averages(estimate: Estimate, layout: Layout) -> Iterator[tuple[tuple[str, s
     for name, row in table.iterrows() if layout.elasticities else ():
         yield ("elasticities", _LABELS.get(name, f"Elasticity: {name}")), row
     if layout.marginal_effects and effects.has_determinants(components):
-        table = effects.marginal_effects(estimate, components, "mean", True, effects.PARTS["whole"])
+        table = effects.marginal_effects(estimate, components)
         table["p_value"] = 2 * special.ndtr(-np.abs(table["estimate"] / table["std_error"]))
         yield from ((("effects", f"Effect on E[u]: {name}"), row) for name, row in table.iterrows())
 

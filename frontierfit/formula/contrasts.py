@@ -1,0 +1,132 @@
+"""How the index of a parameter moves with each determinant: by a slope, or by a contrast.
+
+A contrast sets a dummy or a factor to one level on every row, in every term that uses it.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from frontierfit.data.values import as_factor, as_numbers, is_kind, labels_of
+from frontierfit.formula.functions import SHIFTS
+from frontierfit.formula.layout import Atoms
+from frontierfit.formula.slopes import Slopes, slope_name
+from frontierfit.formula.surface import Linear
+from frontierfit.formula.syntax import Node
+from frontierfit.formula.terms import Terms
+
+#: A move in the index of each right-hand side, by the side's name.
+Move = dict[str, Linear]
+#: Expressions, from a term's atom down to something inside it.
+Chain = tuple[Node, ...]
+
+
+class Contrast(NamedTuple):
+    """The move from each row's own level to the base, and from the base to each other level."""
+
+    to_base: Move
+    to_levels: dict[str, Move]
+
+
+class Determinants:
+    """The variables behind some right-hand sides."""
+
+    def __init__(self, slopes: Slopes, sides: Mapping[str, Terms]) -> None:
+        self._slopes = slopes
+        self._sides = sides
+        self._atoms = list(dict.fromkeys(atom for terms in sides.values() for atom in terms.atoms))
+        self._smooth = slopes.paths(self._atoms)
+        moving = {path[0] for paths in self._smooth.values() for path in paths}
+        #: The atoms that no variable moves smoothly, such as factor(year) and round(x).
+        self._steps = [atom for atom in self._atoms if atom not in moving]
+
+    def moves(self, contrasts: bool) -> dict[str, Move | Contrast]:
+        """Each determinant's slope or, with `contrasts` and if it is discrete, its contrast."""
+        switches = self._switches() if contrasts else {}
+        moves: dict[str, Move | Contrast] = {}
+        for variable, paths in self._smooth.items():
+            if variable in switches:
+                moves[variable.text] = self._contrast(variable.text, switches.pop(variable))
+            else:
+                moves[slope_name(paths)] = self._slope(paths)
+        for switch, chains in switches.items():
+            moves[switch.text] = self._contrast(switch.text, chains)
+        steps = [atom for atom in self._steps if not (contrasts and self._is_discrete(atom))]
+        per_unit: dict[str, Move] = {}
+        for side, terms in self._sides.items():
+            for name, slope in self._slopes.in_steps(terms, steps):
+                per_unit.setdefault(name, {})[side] = Linear.of(slope)
+        return moves | per_unit
+
+    def _slope(self, paths: list[Chain]) -> Move:
+        slopes = self._slopes.in_variable(paths, list(self._sides.values()))
+        return dict(zip(self._sides, map(Linear.of, slopes), strict=True))
+
+    def _has_labels(self, node: Node) -> bool:
+        """Whether it is a factor, and not numbers or truths."""
+        return is_kind(self._slopes.evaluate(node), "factor", "text") and node not in self._smooth
+
+    def _first_rows(self, node: Node) -> np.ndarray:
+        """A row of the input for each value that it takes in the sample, the base first."""
+        value = self._slopes.evaluate(node)[self._slopes.kept]
+        order = as_factor(value).codes if self._has_labels(node) else as_numbers(value)
+        return self._slopes.kept[np.unique(order, return_index=True)[1]]
+
+    def _is_discrete(self, node: Node) -> bool:
+        """Whether it is a factor, or a column with two values."""
+        value = self._slopes.evaluate(node)
+        if len(value) != len(self._slopes.evaluate.source.index):
+            return False
+        if isinstance(value, np.ndarray) and value.ndim > 1:
+            return False
+        return self._has_labels(node) or len(self._first_rows(node)) == 2
+
+    def _chains(self, node: Node) -> list[Chain]:
+        """Those down to the innermost discrete expressions: `coop`, `age > 40`, `factor(year)`."""
+        evaluate = self._slopes.evaluate
+        if node in evaluate.memory.constants or not evaluate.variables.keys() & node.names():
+            return []
+        # What reads other rows is a variable of its own.
+        arguments = () if node.calls("ave", *SHIFTS) else node.arguments
+        chains = [(node, *chain) for argument in arguments for chain in self._chains(argument)]
+        return chains or ([(node,)] if self._is_discrete(node) else [])
+
+    def _switches(self) -> dict[Node, list[Chain]]:
+        """What the contrasts set, by the expression that names them, with the chains to it."""
+        by_end: dict[Node, list[Chain]] = {}
+        for atom in self._atoms:
+            for chain in self._chains(atom):
+                by_end.setdefault(chain[-1], []).append(chain)
+        switches = {}
+        for end, chains in by_end.items():
+            atom, *others = dict.fromkeys(chain[0] for chain in chains)
+            if others or atom not in self._steps:
+                # A comparison goes by the name of its term, I(age > 40), if it has one.
+                terms = (a for a in self._steps if a.calls("I") and a.arguments == (end,))
+                switches[next(terms, end)] = chains
+            elif self._is_discrete(atom):  # its only use, which may choose its own base and groups
+                switches[atom] = [(atom,)]
+        return switches
+
+    def _contrast(self, name: str, chains: list[Chain]) -> Contrast:
+        switch = chains[0][-1]
+        rows = self._first_rows(switch)
+        labels = labels_of(self._slopes.evaluate(switch)[rows[1:]])
+        names = [f"{name}[T.{label}]" for label in labels] if self._has_labels(switch) else [name]
+        cases = [self._slopes.atoms, *(self._set_as_on(row, chains) for row in rows)]
+        contrast = Contrast({}, {level: {} for level in names})
+        for side, terms in self._sides.items():
+            matrices = self._slopes.matrices(terms, cases)
+            observed = next(matrices)
+            base = next(matrices)
+            contrast.to_base[side] = Linear.of(base - observed)
+            for move, matrix in zip(contrast.to_levels.values(), matrices, strict=True):
+                move[side] = Linear.of(matrix - base)
+        return contrast
+
+    def _set_as_on(self, row: int, chains: list[Chain]) -> Atoms:
+        """The atoms, if the expression at the chains' end had this row's value on every row."""
+        switch = chains[0][-1]
+        value = self._slopes.evaluate(switch)
+        return self._slopes.moved(chains, {switch: value[np.full(len(value), row)]})
