@@ -461,19 +461,19 @@ class Result:
 
     @watched
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
-        """The derivative of the frontier in each log input, and their sum, `returns_to_scale`.
+        """The derivative of the frontier in the log of each variable, and their `sum`.
 
-        The sum is that of the other columns. It is given only for a production function whose
-        inputs are beyond doubt. Otherwise a warning says why not, and `technology` has it.
+        The sum counts a logged control too, so for returns to scale use `technology`. It is given
+        only if all columns are elasticities of one output. Otherwise a warning says why not.
 
         With `average`, their means and standard errors, and `share_negative`: the share of rows on
-        which that derivative is negative, or for `returns_to_scale` any of them.
+        which that figure is negative.
 
         Examples
         --------
         >>> import frontierfit as ff
         >>> ff.fit("log_y ~ log_x1 * log_x2", ff.datasets.farms()).elasticities().columns.tolist()
-        ['log_x1', 'log_x2', 'returns_to_scale']
+        ['log_x1', 'log_x2', 'sum']
         """
         return elasticities(self.estimate, self._components(in_class), average)
 

@@ -37,19 +37,14 @@ def marginal_effects(
     contrasts: bool = True,
 ) -> pd.DataFrame:
     design, owners = components[0].frontier.design, PARTS[part]
-    roles = {source: determinants_role(source) for source in design.determinants}
-    roles["scaling"] = SCALING_ROLE
-    entered = {source for each in components for source in _sources(each.frontier, owners).values()}
-    sides = {
-        name: design.recipe.parts.sides[role] for name, role in roles.items() if name in entered
-    }
-    moves = Determinants(design.slopes(), sides).moves(contrasts)
+    roles = (role for each in components for role in _roles(each.frontier, owners).values())
+    moves = Determinants(design, roles).moves(contrasts)
     if not moves:
         raise FrontierError("This model has no determinants of u. See determinants= and scaling=.")
 
     def effects(component: Component, params: Array) -> dict[str, Array]:
         of_u = _Moment(component.frontier, params, MOMENTS.index(moment), owners)
-        columns = {}
+        columns: dict[str, Array] = {}
         for name, move in moves.items():
             if isinstance(move, Contrast):
                 columns |= of_u.changes(move)
@@ -63,17 +58,16 @@ def marginal_effects(
 
 
 def has_determinants(components: list[Component]) -> bool:
-    return any(_sources(each.frontier, PARTS["whole"]) for each in components)
+    return any(_roles(each.frontier, PARTS["whole"]) for each in components)
 
 
-def _sources(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
-    """For each of these owners' entries that has determinants, the name of their side."""
-    sources = {**frontier.choices.determinants, SCALING: "scaling"}
-    return {
-        key: sources[key]
-        for key, entry in frontier.parameters.items()
-        if entry.owner in owners and key in sources
-    }
+def _roles(frontier: Frontier, owners: Sequence[str]) -> dict[str, str]:
+    """For each of these owners' entries that has determinants, the role of their formula."""
+    sources = frontier.choices.determinants
+    roles = {key: determinants_role(source) for key, source in sources.items()}
+    roles[SCALING] = SCALING_ROLE
+    table = frontier.parameters
+    return {key: role for key, role in roles.items() if key in table and table[key].owner in owners}
 
 
 class _Moment:
@@ -87,7 +81,7 @@ class _Moment:
         self.params = params
         self.order = order
         self.owners = owners
-        self.sources = _sources(frontier, owners)
+        self.roles = _roles(frontier, owners)
 
     def _values(self, shifts: Mapping[str, Numbers]) -> dict[str, Array]:
         """The distribution's parameters, with these added to the indices of their entries."""
@@ -101,25 +95,26 @@ class _Moment:
         return moved.values(table.coefficients(self.params), residuals=False)[0]
 
     def _at(self, shifts: Mapping[str, Numbers], owners: Sequence[str]) -> Array:
-        values = self._values(shifts)
+        values = self._values({key: np.nan_to_num(shift) for key, shift in shifts.items()})
         parts = (part for part in self.model.one_sided if part.owner in owners)
         total = sum(_moment(part, values, self.order) for part in parts)
         by_row = total + np.zeros(self.model.sample.groups.count)
-        return self.model.sample.align(by_row)[self.model.design.kept]
+        by_row = self.model.sample.align(by_row)[self.model.design.kept]
+        return np.where(np.isnan(sum(shifts.values())), np.nan, by_row)
 
     def _shifts(self, move: Move) -> dict[str, Array]:
         slices = self.model.parameters.slices
         return {
-            key: move[source].at(self.params[slices[key]])
-            for key, source in self.sources.items()
-            if source in move
+            key: move[role].at(self.params[slices[key]])
+            for key, role in self.roles.items()
+            if role in move
         }
 
     @cached_property
     def _slopes(self) -> dict[str, Array]:
         """In the index of each entry, by central differences."""
         slopes = {}
-        for key in self.sources:
+        for key in self.roles:
             entry, step = self.model.parameters[key], _STEP
             if entry.role is Role.LOCATION:
                 step *= np.mean(self._values({})[f"sigma_{entry.owner}"])

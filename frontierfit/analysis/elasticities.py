@@ -1,4 +1,7 @@
-"""The frontier's derivatives, and their sum where the variables' roles are beyond doubt."""
+"""The frontier's derivatives, and their sum where all of them are elasticities of one output.
+
+The sum is not called returns to scale, since a formula does not tell an input from a control.
+"""
 
 import warnings
 
@@ -7,13 +10,15 @@ import pandas as pd
 
 from frontierfit.analysis.roles import evident_inputs
 from frontierfit.analysis.rows import Rows, coefficients_of
-from frontierfit.analysis.technology import RETURNS, WRONG_SIGN
+from frontierfit.analysis.technology import WRONG_SIGN
 from frontierfit.errors import FrontierError, FrontierWarning
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.formula.slopes import is_logged, slope_name
 from frontierfit.formula.surface import Surface
 from frontierfit.models.model import Component
 from frontierfit.parameters import Array
+
+SUM = "sum"
 
 
 def elasticities(estimate: Estimate, components: list[Component], average: bool) -> pd.DataFrame:
@@ -35,8 +40,8 @@ def elasticities(estimate: Estimate, components: list[Component], average: bool)
         }
 
     def with_sum(component: Component, params: Array) -> dict[str, Array]:
-        found = derivatives(component, params)
-        return found | {RETURNS: np.sum([*found.values()], axis=0)}
+        columns = derivatives(component, params)
+        return columns | {SUM: np.sum([*columns.values()], axis=0)}
 
     by_row = rows.values(derivatives, estimate.params)
     if not doubt and min(map(rows.mean, by_row.values())) < 0:
@@ -45,16 +50,16 @@ def elasticities(estimate: Estimate, components: list[Component], average: bool)
             doubt = f"{name} clearly lowers the output, so it may be no input"
     if doubt:
         warnings.warn(
-            f"These are the frontier's derivatives. Returns to scale are left out, since {doubt}. "
-            "Name the variables' roles: technology(inputs=, outputs=, prices=, time=, logs=). "
-            "In a table, give them as a dict to elasticities=.",
+            f"These are the frontier's derivatives. Their sum is left out, since {doubt}. For "
+            "returns to scale, name the variables' roles: technology(inputs=, outputs=, prices=, "
+            "time=, logs=). In a table, give them as a dict to elasticities=.",
             FrontierWarning,
             stacklevel=4,
         )
-    table = rows.table(derivatives if doubt else with_sum, average)
+    figures = derivatives if doubt else with_sum
+    table = rows.table(figures, average)
     if average:
-        negative = {name: each < WRONG_SIGN for name, each in by_row.items()}
-        negative[RETURNS] = np.any([*negative.values()], axis=0)
-        table["share_negative"] = [rows.mean(negative[name]) for name in table.index]
+        columns = rows.values(figures, estimate.params).values()
+        table["share_negative"] = [rows.mean(column < WRONG_SIGN) for column in columns]
     table.attrs["summed"] = [] if doubt else names
     return table

@@ -6,7 +6,8 @@ and -F_j / X for an input, the cost or a price:
     growth = Σ bar(w_j) Δ ln z_j,   scale change = Σ bar(w_j - F_j / N) Δ ln z_j,
     technical change = bar(-F_t / N) Δt,   efficiency change = bar(-s / N) Δ E[u].
 
-Noise is the rest. For a translog production or cost function without controls, that is Δ E[v].
+A step in the periods' dummies adds to technical change, and a step in all else that has no role is
+that of the controls. Noise is the rest. For a translog production or cost function it is Δ E[v].
 """
 
 import numpy as np
@@ -16,6 +17,7 @@ from frontierfit.analysis.parameters import with_errors
 from frontierfit.analysis.rows import Rows, coefficients_of
 from frontierfit.analysis.scores import point_scores
 from frontierfit.analysis.technology import TECHNICAL_CHANGE, Derivatives
+from frontierfit.formula.surface import Linear
 from frontierfit.models.model import Component
 from frontierfit.parameters import Array, Numbers
 
@@ -37,18 +39,21 @@ class Productivity:
         self.elapsed: Numbers = 0.0
         if roles.time and surface.paths(roles.time):
             self.elapsed = self._change(surface.values(roles.time))
-        # What the shifters add, from the earlier row's inputs and from the later row's.
-        self.shifts = []
-        for own, other, sign in ((self.before, self.after, 1), (self.after, self.before, -1)):
-            source = np.arange(len(order))
-            source[own] = other
-            self.shifts.append((surface.shift(roles.shifters, source), own, sign))
+        # Each step is measured at the earlier row's inputs, and back from the later row's.
+        ways = (self.before, self.after), (self.after, self.before)
+        named = [*roles.levels, *filter(None, [roles.time])]
+        self.time_steps = [surface.shift(roles.shifters, *way) for way in ways]
+        self.control_steps = [surface.shift_around(named, roles.shifters, *way) for way in ways]
 
     def _change(self, by_row: Array) -> Array:
         return by_row[self.after] - by_row[self.before]
 
     def _mean(self, by_row: Array) -> Array:
         return (by_row[self.after] + by_row[self.before]) / 2
+
+    def _step(self, ways: list[Linear], b: Array, unit: Array) -> Array:
+        forth, back = ways
+        return (forth.at(b) / unit[self.before] - back.at(b) / unit[self.after]) / 2
 
     def figures(self, component: Component, params: Array) -> dict[str, Array]:
         """Each is on the later of its two rows, so a firm's first row has none."""
@@ -60,14 +65,20 @@ class Productivity:
             weight = first[each] / (y if each in self.derivatives.outputs else -x)
             growth += self._mean(weight) * change
             scale += self._mean(weight - first[each] / unit) * change
-        technical = sum(sign * (shift.at(b) / unit)[own] / 2 for shift, own, sign in self.shifts)
+        technical = self._step(self.time_steps, b, unit)
         if roles.time:
             technical += self._mean(-first[roles.time] / unit) * self.elapsed
         u = frontier.sample.align(point_scores(frontier, params)[1])[self.rows.design.kept]
         efficiency = -frontier.distribution.sign * self._mean(1 / unit) * self._change(u)
-        parts = {TECHNICAL_CHANGE: technical, "scale_change": scale}
-        parts["efficiency_change"] = efficiency
-        parts = {"growth": growth, **parts, "noise": growth - sum(parts.values())}
+        controls = self._step(self.control_steps, b, unit)
+        parts = {
+            "growth": growth,
+            TECHNICAL_CHANGE: technical,
+            "scale_change": scale,
+            "efficiency_change": efficiency,
+            "noise": growth - technical - scale - efficiency - controls,
+            "controls": controls,
+        }
         found = np.full((len(parts), len(y)), np.nan)
         found[:, self.after] = [*parts.values()]
         return dict(zip(parts, found, strict=True))

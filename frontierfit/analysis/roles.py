@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from frontierfit.formula.surface import Surface
 from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.notes import looks_like_a_level
+from frontierfit.parameters import Array
 
 Names = str | Sequence[str] | None
 #: The name of a column of natural logs: log_k, lnk, k_log.
@@ -32,7 +34,7 @@ class Roles:
     time: Node | None
     #: Of all those but time: whether it holds a level, and not a log.
     levels: dict[Node, bool]
-    #: The frontier's atoms that step from period to period, alike for all firms.
+    #: The frontier's atoms, other than those of a smooth `time`, that mark the passing of time.
     shifters: tuple[Node, ...]
 
 
@@ -84,18 +86,12 @@ def named(
         raise FrontierError(
             f"{variable.text} is in the response, so name it in inputs=, outputs= or prices=."
         )
-    smooth = [*taken, *filter(None, [trend])]
-    surface.refuse_hidden_products(smooth)
-    moving = {path[0] for path in surface.paths(*smooth)}
-    shifters = [
-        atom
-        for atom in surface.terms.atoms
-        if atom not in moving and (time in atom.names() or surface.is_set_by_period(atom))
-    ]
+    surface.refuse_hidden_products([*taken, *filter(None, [trend])])
+    shifters = _shifters(surface, taken, trend)
     in_logs = None if logs is None else [each for _, each in variables(logs, "logs")]
     levels = {each: _is_level(frontier, surface, each, in_logs) for each in taken}
     cost = own[0] if is_cost else None
-    return Roles(dict(made), dict(used), dict(priced), cost, trend, levels, tuple(shifters))
+    return Roles(dict(made), dict(used), dict(priced), cost, trend, levels, shifters)
 
 
 def _trend(surface: Surface, time: str | None) -> Node | None:
@@ -106,6 +102,42 @@ def _trend(surface: Surface, time: str | None) -> Node | None:
     if time in (*surface.design.variables, *(panel or ())[1:]):  # it may enter as a factor alone
         return Node("name", time, time)
     return surface.variable(time, "time=")
+
+
+def _shifters(surface: Surface, taken: list[Node], time: Node | None) -> tuple[Node, ...]:
+    """The atoms whose steps are technical change. Time moves on, where a season comes round.
+
+    Beside a trend they are the breaks in it, such as I(year > 2005). Without one, they are whatever
+    stands in for it: the periods' dummies, and counts of the periods.
+    """
+    design = surface.design
+    clocks = {*(design.specification.panel or ())[1:], *(time.names() if time else ())}
+    has_trend = time is not None and bool(surface.paths(time))
+    amounts = [each for each in surface.in_frontier if len(np.unique(surface.values(each))) > 2]
+    counts = [] if has_trend else [a for a in amounts if _moves_one_way(surface.by_period(a))]
+    in_counts = {path[0] for path in surface.paths(*counts)}
+    others = [*taken, *filter(None, [time]), *(set(amounts) - set(counts))]
+    in_others = {path[0] for path in surface.paths(*others)}
+
+    def marks_time(atom: Node) -> bool:
+        is_of_time = design.variables.keys() & atom.names() <= clocks
+        if (series := surface.by_period(atom)) is None:
+            return is_of_time
+        if has_trend:
+            return is_of_time and _recurring(series) == 0
+        return atom in in_counts or _recurring(series) <= 1  # a period's dummy returns to 0
+
+    return tuple(a for a in surface.terms.atoms if a not in in_others and marks_time(a))
+
+
+def _moves_one_way(series: Array | None) -> bool:
+    return series is not None and bool((np.diff(series) >= 0).all() or (np.diff(series) <= 0).all())
+
+
+def _recurring(series: Array) -> int:
+    """The number of values to which it comes back after it has left them."""
+    spells = Counter(value for value, _ in groupby(map(str, series.round(9))))
+    return sum(count > 1 for count in spells.values())
 
 
 def _is_level(

@@ -3,20 +3,21 @@
 A contrast sets a dummy or a factor to one level on every row, in every term that uses it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from frontierfit.data.values import as_factor, as_numbers, is_kind, labels_of
+from frontierfit.formula.design import Design
 from frontierfit.formula.functions import SHIFTS
 from frontierfit.formula.layout import Atoms
-from frontierfit.formula.slopes import Slopes, slope_name
+from frontierfit.formula.slopes import slope_name
 from frontierfit.formula.surface import Linear
 from frontierfit.formula.syntax import Node
-from frontierfit.formula.terms import Terms
 
-#: A move in the index of each right-hand side, by the side's name.
+#: A move in the index of each right-hand side, by its role. It is NaN where it is not estimable.
 Move = dict[str, Linear]
 #: Expressions, from a term's atom down to something inside it.
 Chain = tuple[Node, ...]
@@ -32,11 +33,14 @@ class Contrast(NamedTuple):
 class Determinants:
     """The variables behind some right-hand sides."""
 
-    def __init__(self, slopes: Slopes, sides: Mapping[str, Terms]) -> None:
-        self._slopes = slopes
-        self._sides = sides
-        self._atoms = list(dict.fromkeys(atom for terms in sides.values() for atom in terms.atoms))
-        self._smooth = slopes.paths(self._atoms)
+    def __init__(self, design: Design, roles: Iterable[str]) -> None:
+        self._slopes = design.slopes()
+        self._redundancies = design.recipe.redundancies
+        # With their redundant dummies, which show whether a move is estimable.
+        self._sides = {role: replace(design.recipe.parts.sides[role], omitted=()) for role in roles}
+        atoms = (atom for terms in self._sides.values() for atom in terms.atoms)
+        self._atoms = list(dict.fromkeys(atoms))
+        self._smooth = self._slopes.paths(self._atoms)
         moving = {path[0] for paths in self._smooth.values() for path in paths}
         #: The atoms that no variable moves smoothly, such as factor(year) and round(x).
         self._steps = [atom for atom in self._atoms if atom not in moving]
@@ -54,14 +58,18 @@ class Determinants:
             moves[switch.text] = self._contrast(switch.text, chains)
         steps = [atom for atom in self._steps if not (contrasts and self._is_discrete(atom))]
         per_unit: dict[str, Move] = {}
-        for side, terms in self._sides.items():
+        for role, terms in self._sides.items():
             for name, slope in self._slopes.in_steps(terms, steps):
-                per_unit.setdefault(name, {})[side] = Linear.of(slope)
+                per_unit.setdefault(name, {})[role] = self._linear(role, slope)
         return moves | per_unit
 
     def _slope(self, paths: list[Chain]) -> Move:
         slopes = self._slopes.in_variable(paths, list(self._sides.values()))
-        return dict(zip(self._sides, map(Linear.of, slopes), strict=True))
+        pairs = zip(self._sides, slopes, strict=True)
+        return {role: self._linear(role, slope) for role, slope in pairs}
+
+    def _linear(self, role: str, change: np.ndarray) -> Linear:
+        return Linear.of(self._redundancies[role].reduce(change))
 
     def _has_labels(self, node: Node) -> bool:
         """Whether it is a factor, and not numbers or truths."""
@@ -116,13 +124,13 @@ class Determinants:
         names = [f"{name}[T.{label}]" for label in labels] if self._has_labels(switch) else [name]
         cases = [self._slopes.atoms, *(self._set_as_on(row, chains) for row in rows)]
         contrast = Contrast({}, {level: {} for level in names})
-        for side, terms in self._sides.items():
+        for role, terms in self._sides.items():
             matrices = self._slopes.matrices(terms, cases)
             observed = next(matrices)
             base = next(matrices)
-            contrast.to_base[side] = Linear.of(base - observed)
+            contrast.to_base[role] = self._linear(role, base - observed)
             for move, matrix in zip(contrast.to_levels.values(), matrices, strict=True):
-                move[side] = Linear.of(matrix - base)
+                move[role] = self._linear(role, matrix - base)
         return contrast
 
     def _set_as_on(self, row: int, chains: list[Chain]) -> Atoms:

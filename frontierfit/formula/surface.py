@@ -3,7 +3,7 @@
 Each derivative is linear in the frontier's coefficients, so it is kept as columns.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
@@ -114,21 +114,42 @@ class Surface:
             found[a, b] = found[b, a] = Linear.of((bend(a, b) - own[a] - own[b]) / 2)
         return found
 
-    def shift(self, atoms: Iterable[Node], rows: Array) -> Linear:
-        """The change on each row if it took these atoms from another of `rows`."""
-        here = self._slopes.atoms
-        after, before = self._matrices([{**here, **{a: here[a][rows] for a in atoms}}, here])
+    def shift(self, atoms: Iterable[Node], rows: Array, others: Array) -> Linear:
+        """The change on each of `rows`, if it took these atoms from its row among `others`."""
+        return self._change(rows, {atom: self._slopes.atoms[atom][others] for atom in atoms})
+
+    def shift_around(
+        self, variables: Sequence[Node], atoms: Collection[Node], rows: Array, others: Array
+    ) -> Linear:
+        """As `shift`, if it took everything except these variables and these atoms."""
+        kept, lent = self.design.kept, {}
+        variables = [variable for variable in variables if self.paths(variable)]
+        for variable in variables:
+            lent[variable] = self._slopes.values(variable).copy()
+            lent[variable][kept[others]] = lent[variable][kept[rows]]
+        moved = self._slopes.moved(self.paths(*variables), lent)
+        return self._change(
+            rows, {a: value[others] for a, value in moved.items() if a not in atoms}
+        )
+
+    def _change(self, rows: Array, replacements: Atoms) -> Linear:
+        own = {atom: value[rows] for atom, value in self._slopes.atoms.items()}
+        after, before = self._matrices([{**own, **replacements}, own])
         return Linear.of(after - before)
 
-    def is_set_by_period(self, node: Node) -> bool:
-        """Whether it is the same for all firms in each period of a panel."""
+    def by_period(self, node: Node) -> Array | None:
+        """Its value or level in each period of a panel, if that is the same for all firms."""
         panel, atoms = self.design.panel, self._slopes.atoms
         if panel is None:
-            return False
+            return None
         _, first, period = np.unique(panel.time, return_index=True, return_inverse=True)
         value = atoms[node] if node in atoms else self.values(node)
         numbers = value if isinstance(value, np.ndarray) else value.codes
-        return bool(np.allclose(numbers, numbers[first[period]], rtol=1e-12, atol=0))
+        is_common = np.allclose(numbers, numbers[first[period]], rtol=1e-12, atol=0)
+        return numbers[first] if is_common else None
+
+    def is_set_by_period(self, node: Node) -> bool:
+        return self.by_period(node) is not None
 
 
 def hidden_product(design: Design, atoms: set[Node]) -> str | None:

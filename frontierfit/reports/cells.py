@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from frontierfit.analysis import effects
-from frontierfit.analysis.elasticities import elasticities
+from frontierfit.analysis.elasticities import SUM, elasticities
 from frontierfit.analysis.least_squares import least_squares_table
 from frontierfit.analysis.notes import on_status
 from frontierfit.analysis.roles import named as named_roles
@@ -19,7 +19,11 @@ from frontierfit.estimation.estimate import Estimate
 from frontierfit.reports.coefficients import marked_coefficients, sections, shown_constraints
 from frontierfit.reports.technology import Technology
 
-_LABELS = {RETURNS: "Returns to scale", TECHNICAL_CHANGE: "Technical change"}
+_LABELS = {
+    SUM: "Sum of elasticities",
+    RETURNS: "Returns to scale",
+    TECHNICAL_CHANGE: "Technical change",
+}
 _STARS = (0.1, 0.05, 0.01)
 #: The sections that stand last, in this order.
 _LAST = ("elasticities", "effects", "model", "fit")
@@ -46,34 +50,16 @@ class Layout(NamedTuple):
 
 
 def cells(named: dict[str, Estimate], layout: Layout) -> pd.DataFrame:
-    """Rows by section and name. What a fit with classes has once is in its first column."""
+    """Rows by section and name."""
     columns: dict[str, Column] = {}
     if layout.ols:
-        first = next(iter(named.values()))
-        rows = least_squares_table(first).iterrows()
-        columns["Least squares"] = {
-            ("Frontier", name): _cell(row, layout) for name, row in rows
-        } | {
-            key: cell
-            for key, cell in _about(first).items()
-            if key[1] in ("N", "Firms", "Standard errors")
-        }
-    for heading, estimate in named.items():
-        table = estimate.model.parameters
-        own = {
-            group: columns.setdefault(f"{heading} {group}".strip(), {})
-            for group in table.groups or [""]
-        }
-        column = next(iter(own.values()))
-        rows = marked_coefficients(estimate).iterrows()
-        for section, (name, row) in zip(sections(estimate), rows, strict=True):
-            group, label = table.split(name)
-            own.get(group, column)[section, label] = _cell(row, layout)
-        column.update((key, _cell(row, layout)) for key, row in _averages(estimate, layout))
-        for name, value in estimate.model.figures(estimate.params).items():
-            group, label = table.split(name)
-            own.get(group, column)["fit", label] = Cell(f"{value:.{layout.digits}f}")
-        column.update(_about(estimate))
+        columns["Least squares"] = _least_squares(next(iter(named.values())), layout)
+    for label, estimate in named.items():
+        for group, column in _columns(estimate, layout).items():
+            heading = " ".join(filter(None, [str(label), group]))
+            if heading in columns:
+                raise FrontierError(f"Two columns would be headed {heading!r}. Rename a fit.")
+            columns[heading] = column
     ordered = sorted(columns.values(), key=len, reverse=True) if layout.ols else columns.values()
     keys = list(dict.fromkeys(key for column in ordered for key in column))
     order = [*(section for section, _ in keys if section not in _LAST), *_LAST]
@@ -82,6 +68,31 @@ def cells(named: dict[str, Estimate], layout: Layout) -> pd.DataFrame:
         name: pd.Series([each.get(key, Cell()) for key in keys]) for name, each in columns.items()
     }
     return pd.DataFrame(found).set_axis(pd.MultiIndex.from_tuples(keys))
+
+
+def _least_squares(estimate: Estimate, layout: Layout) -> Column:
+    rows = least_squares_table(estimate).iterrows()
+    column = {("Frontier", name): _cell(row, layout) for name, row in rows}
+    shared = ("N", "Firms", "Standard errors")
+    return column | {key: cell for key, cell in _about(estimate).items() if key[1] in shared}
+
+
+def _columns(estimate: Estimate, layout: Layout) -> dict[str, Column]:
+    """One for each class. What a fit with classes has once is in the first."""
+    model, table = estimate.model, estimate.model.parameters
+    columns: dict[str, Column] = {group: {} for group in table.groups or [""]}
+    first = next(iter(columns.values()))
+    rows = marked_coefficients(estimate).iterrows()
+    for section, (name, row) in zip(sections(estimate), rows, strict=True):
+        group, label = table.split(name)
+        columns.get(group, first)[section, label] = _cell(row, layout)
+    for group, column in columns.items():
+        column.update((key, _cell(row, layout)) for key, row in _averages(estimate, group, layout))
+    for name, value in model.figures(estimate.params).items():
+        group, label = table.split(name)
+        columns.get(group, first)["fit", label] = Cell(f"{value:.{layout.digits}f}")
+    first.update(_about(estimate))
+    return columns
 
 
 def omitted(grid: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
@@ -95,18 +106,22 @@ def omitted(grid: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
     return hidden
 
 
-def _averages(estimate: Estimate, layout: Layout) -> Iterator[tuple[tuple[str, str], pd.Series]]:
+def _averages(
+    estimate: Estimate, group: str, layout: Layout
+) -> Iterator[tuple[tuple[str, str], pd.Series]]:
+    """Those of one class, as if it held every row, or without a `group` those of the whole fit."""
     if not (layout.elasticities or layout.marginal_effects):
         return
     components = estimate.model.frontiers(estimate.params)
-    if isinstance(layout.elasticities, Mapping):
-        roles = named_roles(components[0].frontier, **layout.elasticities)
-        technology = Technology(estimate, roles, lambda _: components)
-        table = technology.elasticities(average=True)
-    elif layout.elasticities:
-        table = elasticities(estimate, components, average=True)
-    for name, row in table.iterrows() if layout.elasticities else ():
-        yield ("elasticities", _LABELS.get(name, f"Elasticity: {name}")), row
+    components = [part for part in components if part.name == group] or components
+    if layout.elasticities:
+        if isinstance(layout.elasticities, Mapping):
+            roles = named_roles(components[0].frontier, **layout.elasticities)
+            table = Technology(estimate, roles, lambda _: components).elasticities(average=True)
+        else:
+            table = elasticities(estimate, components, average=True)
+        for name, row in table.iterrows():
+            yield ("elasticities", _LABELS.get(name, f"Elasticity: {name}")), row
     if layout.marginal_effects and effects.has_determinants(components):
         table = effects.marginal_effects(estimate, components)
         table["p_value"] = 2 * special.ndtr(-np.abs(table["estimate"] / table["std_error"]))
@@ -124,6 +139,8 @@ def _cell(row: pd.Series, layout: Layout) -> Cell:
         # On a boundary it can be 0, or the point at which the search stops short of infinity.
         value = row["estimate"]
         return Cell(f"{value:g}" if value == 0 or abs(value) >= 1e5 else number(value), "", mark)
+    if row["std_error"] == 0:
+        return Cell(number(row["estimate"]), "", "constrained")
     count = sum(row.get("p_value", 1) < level for level in _STARS) if layout.stars else 0
     return Cell(number(row["estimate"]), "*" * count, number(row["std_error"]))
 
@@ -158,6 +175,8 @@ def notes(named: dict[str, Estimate], stars: bool) -> str:
     if stars:
         said += " " + ", ".join(f"{'*' * n} p < {level}" for n, level in enumerate(_STARS, 1))
         said += ". The errors' scales, shapes and copula parameters are not starred."
+    if any(each.model.parameters.groups for each in named.values()):
+        said += " Figures that only the first class shows are those of the whole fit."
     if any(each.model.improper for each in named.values()):
         said += " (a) This is not a true likelihood, and cannot be ranked against the others."
     if any(each.model.conditioned_on is not None for each in named.values()):

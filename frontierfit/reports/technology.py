@@ -142,8 +142,9 @@ class Technology:
     def productivity(
         self, data: Any = None, *, by: str = "row", average: bool = False, std_errors: bool = False
     ) -> pd.DataFrame:
-        """`growth` in logs, as `technical_change`, `scale_change`, `efficiency_change` and `noise`.
+        """`growth` in logs, and the parts that sum to it.
 
+        They are `technical_change`, `scale_change`, `efficiency_change`, `noise` and `controls`.
         A row has the change since its firm's last row. `by="firm"`, `by="period"` and `average`
         give the mean change per period.
         """

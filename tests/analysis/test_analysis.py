@@ -148,7 +148,7 @@ def test_elasticities_are_the_frontiers_slopes_in_logs(right):
 
     slopes = np.array([(moved(name, 0.01) - moved(name, -0.01)) / 0.02 for name in "kl"])
     assert_allclose(result.elasticities().T, [*slopes, slopes.sum(axis=0)], atol=1e-6)
-    negative = [*(slopes < 0).mean(axis=1), (slopes < 0).any(axis=0).mean()]
+    negative = [*(slopes < 0).mean(axis=1), (slopes.sum(axis=0) < 0).mean()]
     assert_allclose(result.elasticities(average=True)["share_negative"], negative)
 
 

@@ -126,3 +126,13 @@ def test_the_contrasts_of_persistent_and_transient_inefficiency_add_up():
         effects = result.marginal_effects(part=part).dropna()
         assert_allclose(effects["d"], HALF_NORMAL_MEAN * change)
     assert list(effects) == ["d", "ave(z, firm)"]
+
+
+def test_a_contrast_that_needs_an_empty_cell_is_a_gap():
+    data = FIRMS.assign(coop=FIRMS["coop"] & (FIRMS["region"] != "west"))
+    result = ff.fit(FORMULA, data, determinants={"sigma_u": "~ region * coop"})
+    effects = result.marginal_effects()
+    assert effects["coop"].isna().equals(data["region"] == "west")
+    base, step = result.params[["sigma_u.Intercept", "sigma_u.coop"]]
+    expected = HALF_NORMAL_MEAN * np.exp(base) * np.expm1(step)
+    assert_allclose(effects["coop"][data["region"] == "east"], expected)

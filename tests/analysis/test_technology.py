@@ -9,7 +9,7 @@ from textbook import PANEL
 import frontierfit as ff
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
-PARTS = ["technical_change", "scale_change", "efficiency_change", "noise"]
+PARTS = ["technical_change", "scale_change", "efficiency_change", "noise", "controls"]
 DISTANCE = "-log(labour) ~ translog(milk, meat, land/labour, feed/labour, trend=year, center=TRUE)"
 ROLES = {"inputs": ["labour", "land", "feed"], "outputs": ["milk", "meat"]}
 
@@ -114,7 +114,7 @@ def test_either_distance_function_gives_the_same_returns_to_scale():
         result = ff.fit(formula, data, cost=cost)
         found = result.technology(["k", "l"], ["milk", "meat"]).elasticities(average=True)
         assert_allclose(found["estimate"], [0.75, 0.5, 1.25], atol=1e-3)
-        assert "returns_to_scale" not in result.elasticities()
+        assert "sum" not in result.elasticities()
 
 
 def test_productivity_is_exact_for_a_translog_and_recovers_the_truth(production):
@@ -169,6 +169,65 @@ def test_every_panel_model_has_productivity_and_dummies_are_technical_change(opt
     assert_allclose(found["noise"], change(result.residuals + u), atol=1e-6)
     steady = result.predict(FIRMS[["firm", "year"]].assign(k=1, l=1))
     assert_allclose(found["technical_change"], change(steady), atol=1e-6)
+
+
+def quarterly_firms():
+    """With a season, a price that is common to all firms, and controls of each firm's own."""
+    data = simulated_firms(15, 10).rename(columns={"year": "t"})
+    t, age = data["t"], np.random.default_rng(1).uniform(5, 40, len(data))
+    data = data.assign(quarter=t % 4, year=t // 4, summer=1 * (t % 4 == 1), count=t + 1, age=age)
+    data = data.assign(oil=np.sin(t), first=1 * (t == 3), second=1 * (t == 7), coop=age > 20)
+    return data.assign(y=data["y"] * np.exp(-0.4 * data["summer"]) * age**0.1)
+
+
+@pytest.mark.parametrize(
+    ("terms", "controls"),
+    [
+        ("t + summer", ["summer"]),
+        ("summer", ["summer"]),
+        ("t + factor(quarter) + oil + first", ["quarter", "oil", "first"]),
+        ("factor(year) + factor(quarter)", ["quarter"]),
+        ("count + I((count - 5)^2) + oil", ["oil"]),
+        ("first + second + log(age)", ["age"]),
+        ("t * summer + I(t > 4) + coop", ["summer", "coop"]),
+        ("t + I(log(k) * log(age)) + I(log(age)^2)", ["age"]),
+    ],
+)
+def test_controls_have_their_own_part_of_productivity(terms, controls):
+    data = quarterly_firms().sort_values(["firm", "t"])
+    result = ff.fit(f"log(y) ~ log(k) + log(l) + {terms}", data, panel=("firm", "t"))
+    parts = result.technology(["k", "l"]).productivity()
+    later, earlier = data[data["t"] > 0], data[data["t"] < 9]
+
+    def step(names):
+        """The mean change in the frontier, at the earlier row and at the later one."""
+        forth = result.predict(earlier.assign(**{n: later[n].to_numpy() for n in names}))
+        back = result.predict(later.assign(**{n: earlier[n].to_numpy() for n in names}))
+        forth -= result.predict(earlier)
+        return (forth.to_numpy() + result.predict(later) - back) / 2
+
+    clocks = {"t", "year", "count", "first", "second"} - set(controls)
+    assert_allclose(parts["controls"][later.index], step(controls), atol=1e-8)
+    assert_allclose(parts["technical_change"][later.index], step(clocks), atol=1e-8)
+    assert_allclose(
+        parts["noise"], result.residuals.groupby(data["firm"]).diff()[data.index], atol=1e-8
+    )
+
+
+def test_a_season_that_is_written_in_the_period_is_a_control():
+    formula = "log(y) ~ log(k) + log(l) + t + factor(t %% 4)"
+    result = ff.fit(formula, quarterly_firms(), panel=("firm", "t"))
+    technology = result.technology(["k", "l"])
+    for table in (technology.productivity(), technology.elasticities()):
+        assert_allclose(table["technical_change"].dropna(), result.params["t"])
+
+
+def test_a_logged_control_is_in_the_sum_and_not_in_returns_to_scale():
+    result = ff.fit("log(y) ~ log(k) + log(l) + log(age)", quarterly_firms())
+    assert_allclose(result.elasticities()["sum"], result.coef[1:].sum())
+    assert_allclose(
+        result.technology(["k", "l"]).elasticities()["returns_to_scale"], result.coef[1:3].sum()
+    )
 
 
 def log_hessian(function, data, names):
@@ -261,7 +320,8 @@ def test_elasticities_sums_only_what_is_beyond_doubt(formula, summed):
     with warnings.catch_warnings(record=True, action="always") as said:
         found = result.elasticities()
     assert found.attrs["summed"] == summed
-    assert ("returns_to_scale" in found) == bool(summed)
+    assert ("sum" in found) == bool(summed)
+    assert "returns_to_scale" not in found
     assert ["technology(" in str(each.message) for each in said] == [True] * (not summed)
 
 
@@ -283,7 +343,7 @@ def test_returns_to_scale_on_public_data(name, formula, roles, expected, shared_
     data, names = shared_data(name), ["X1", "X2", "X3", "X4"]
     panel = ("farmid", "year") if roles else ("FARM", "YEAR")
     result = ff.fit(formula, data if roles else data.assign(t=data["YEAR"] - 92), panel=panel)
-    assert "returns_to_scale" not in result.elasticities()
+    assert "sum" not in result.elasticities()
     technology = result.technology(**roles or {"inputs": names, "logs": names, "time": "t"})
     assert technology.elasticities()["returns_to_scale"].mean() == pytest.approx(expected, abs=1e-3)
 

@@ -106,7 +106,7 @@ def test_rows_that_describe_the_model_and_least_squares(panel):
     assert rows["Panel model"] == ["", "decay", "transient"] and rows["Firm effect"][2] == "fixed"
     assert rows["Firms"] == ["30"] * 3 and rows["Inefficiency"][1] == "halfnormal"
     assert rows["Standard errors"][1:] == ["conventional", "30 clusters"]
-    assert rows["Returns to scale"][1].startswith(f"{panel.coef[1:].sum():.5f}")
+    assert rows["Sum of elasticities"][1].startswith(f"{panel.coef[1:].sum():.5f}")
     assert rows["Effect on E[u]: distance"][1] == "" != rows["Effect on E[u]: distance"][2]
     assert rows["Log-likelihood"][2].endswith("(b)")
     within = np.linalg.lstsq(np.c_[x[:, 1:], pd.get_dummies(data["firm"])], data["log_y"])[0]
@@ -127,3 +127,15 @@ def test_markdown_csv_and_excel_keep_text_as_text(classical, tmp_path):
     table(classical, path=tmp_path / "t.xlsx", **options)
     cell = pytest.importorskip("openpyxl").load_workbook(tmp_path / "t.xlsx").active["A3"]
     assert (cell.value, cell.data_type) == ("=1+1 | *a*", "s")
+
+
+@pytest.mark.parametrize("roles", [True, {"inputs": ["log_x1", "log_x2"]}])
+def test_each_class_has_its_own_elasticities(roles, classes):
+    rows = rows_of(classes, elasticities=roles, stars=False)
+    assert rows["Elasticity: log_x1"] == rows["log_x1"]
+    assert rows["log_x1"][0] != rows["log_x1"][1]
+
+
+@pytest.fixture(scope="module")
+def classes():
+    return ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.technologies(200), classes=2)

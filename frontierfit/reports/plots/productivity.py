@@ -12,6 +12,7 @@ _LINES = {
     "scale_change": ("Scale", GREY, "-."),
     "efficiency_change": ("Efficiency", DARK, ":"),
     "noise": ("Noise", LIGHT, "-"),
+    "controls": ("Controls", GREY, ":"),
 }
 
 
@@ -19,6 +20,8 @@ def indices(changes: pd.DataFrame, ax: Axes) -> None:
     """`changes` are in logs, by period. The first period has none."""
     levels, places = 100 * np.exp(changes.fillna(0).cumsum()), np.arange(len(changes))
     for name, (label, colour, line) in _LINES.items():
+        if name == "controls" and not changes[name].any():
+            continue
         ax.plot(places, levels[name], line, color=colour, markersize=3, label=label)
     first = style.period_ticks(ax, places, changes.index.to_numpy())
     style.finish(ax, "Productivity and its parts", changes.index.name, f"Index, {first} = 100")
