@@ -1,37 +1,95 @@
-"""A frontier's regression by least squares, as the column beside which papers set it."""
+"""A frontier's regression by least squares, under the fit's constraints on its coefficients."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from frontierfit.errors import ConvergenceError
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.constraints import Constraint, held
+from frontierfit.models.model import Model
+from frontierfit.models.predictors import ParameterTable
+from frontierfit.numerics.region import Region, row_and_null_space
+from frontierfit.parameters import Array
 
 
 def least_squares_table(estimate: Estimate) -> pd.DataFrame:
     """With the fit's weights and its kind of errors. For fixed effects, the within regression."""
-    model, sample = estimate.model, estimate.model.sample
-    entry, groups = (
-        model.frontiers(estimate.params)[0].frontier.natural.parameters["e"],
-        sample.groups,
-    )
+    model, sample, groups = estimate.model, estimate.model.sample, estimate.model.sample.groups
+    entry = model.frontiers(estimate.params)[0].frontier.natural.parameters["e"]
     columns = np.vstack([entry.basis, -np.asarray(entry.offset)])
-    freedom = groups.count - len(entry.names)
+    freedom = groups.count
     if model.conditioned_on is not None:
         columns = columns - groups.mean(columns)[:, groups.unit_of_row]
         freedom -= groups.units
     root = np.ones(groups.count) if sample.row_weights is None else np.sqrt(sample.row_weights)
     basis, triangle = np.linalg.qr((columns[:-1] * root).T)
-    projection = (columns[-1] * root) @ basis
-    residuals, inverse = columns[-1] * root - basis @ projection, np.linalg.inv(triangle)
-    spread = inverse * np.linalg.norm(residuals) / np.sqrt(freedom)
+    response, inverse = columns[-1] * root, np.linalg.inv(triangle)
+    coefficients = inverse @ (response @ basis)
+    scale = np.linalg.norm(response - basis @ (response @ basis)) / np.sqrt(groups.count)
+    step, free = _constrained(model, entry.names, coefficients, scale * inverse)
+    coefficients += scale * inverse @ step
+    residuals = response - basis @ (triangle @ coefficients)
+    freedom -= free.shape[1]
+    spread = inverse @ free * np.linalg.norm(residuals) / np.sqrt(freedom)
     if estimate.robust:
-        spread = inverse @ sample.variance_root(
-            groups.total(basis.T * residuals / root**2, axis=1), True
-        )
-    table = pd.DataFrame(
-        {"estimate": inverse @ projection, "std_error": np.linalg.norm(spread, axis=1)},
-        list(entry.names),
-    )
-    return table.assign(
-        p_value=2 * special.stdtr(freedom, -np.abs(table["estimate"] / table["std_error"]))
-    )
+        scores = groups.total((basis @ free).T * residuals / root**2, axis=1)
+        spread = inverse @ free @ sample.variance_root(scores, True)
+    is_settled = np.linalg.norm(inverse @ free, axis=1) < 1e-8 * np.linalg.norm(inverse, axis=1)
+    errors = np.where(is_settled, 0.0, np.linalg.norm(spread, axis=1))
+    coefficients = np.where(is_settled, coefficients.round(10) + 0.0, coefficients)
+    table = pd.DataFrame({"estimate": coefficients, "std_error": errors}, list(entry.names))
+    return table.assign(p_value=2 * special.stdtr(freedom, -np.abs(coefficients / errors)))
+
+
+def least_squares(estimate: Estimate) -> Array:
+    """Centred. With firm effects they are those within firms."""
+    frontier = estimate.model.frontiers(estimate.params)[0].frontier
+    entry = frontier.parameters["e"]  # whitened, so that least squares is at 0
+    whitening = np.eye(len(entry.names))
+    if (weights := estimate.model.sample.row_weights) is not None:
+        gram = (entry.basis * weights) @ entry.basis.T / len(weights)
+        whitening = np.linalg.inv(np.linalg.cholesky(gram).T)
+    step, _ = _constrained(estimate.model, entry.names, entry.origin, entry.transform @ whitening)
+    if step.any():
+        moved = replace(entry, offset=entry.index(whitening @ step))
+        entries = {**frontier.parameters, "e": moved}
+        frontier = replace(frontier, parameters=ParameterTable(entries.values()))
+    residuals = frontier.ols_residuals * frontier.unit
+    return residuals - estimate.model.sample.mean(residuals)
+
+
+def _on_coefficients(model: Model, names: tuple[str, ...]) -> list[Constraint]:
+    """The constraints that bear on these coefficients alone, and in every class."""
+    prefixes = [f"{group}." for group in model.parameters.groups] or [""]
+    values = {name: {model.fixed.get(prefix + name) for prefix in prefixes} for name in names}
+    fixed = {
+        name: value for name, (value, *others) in values.items() if value is not None and not others
+    }
+    return [*held(fixed), *(each for each in model.constraints if set(each.names) <= set(names))]
+
+
+def _constrained(
+    model: Model, names: tuple[str, ...], origin: Array, transform: Array
+) -> tuple[Array, Array]:
+    """The shortest z for which origin + transform @ z obeys them, and the directions left free.
+
+    Least squares is at z = 0, and the sum of squares grows as the squared length of z. As in the
+    fit, a row of monotonicity that binds is not taken as known.
+    """
+    step = np.zeros(len(names))
+    if not (constraints := _on_coefficients(model, names)):
+        return step, np.eye(len(names))
+    rows = np.vstack([each.on(names) for each in constraints])
+    floors = np.concatenate([each.floors for each in constraints]) - rows @ origin
+    sizes = np.array([len(each.floors) for each in constraints])
+    equal = np.repeat([each.equal for each in constraints], sizes)
+    lengths = np.linalg.norm(rows @ transform, axis=1)
+    normals = rows @ transform / lengths[:, None]
+    allowed = Region(step - np.inf, step + np.inf, np.asarray, normals, floors / lengths, equal)
+    if (nearest := allowed.nearest(step)) is None:
+        raise ConvergenceError("Least squares found no point that obeys the constraints.")
+    known = allowed.binding(nearest) & np.repeat(sizes == 1, sizes)
+    return nearest, row_and_null_space(normals[known])[1]

@@ -10,6 +10,9 @@ from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array, Link
 
+#: The delta method's differences do not resolve an error below this share of its figure.
+_ROUNDING = 1e-10
+
 
 def coefficient_table(estimate: Estimate) -> pd.DataFrame:
     table, errors = estimate.model.parameters, estimate.covariance.std_errors
@@ -36,6 +39,8 @@ def with_errors(estimate: Estimate, function: Callable[[Array], pd.Series]) -> p
     errors = estimate.covariance.delta(
         lambda params: function(params).to_numpy(float), estimate.params, in_regression
     )
+    # What constraints settle, such as a sum of elasticities, is left with rounding error alone.
+    errors = np.where(errors < _ROUNDING * np.abs(value.to_numpy(float)), 0.0, errors)
     return pd.DataFrame({"estimate": value, "std_error": errors})
 
 

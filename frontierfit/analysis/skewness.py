@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from frontierfit.analysis.least_squares import least_squares
 from frontierfit.analysis.parameters import with_errors
 from frontierfit.distributions.moments import joint_moments, scaled_moments, third_moment_parts
 from frontierfit.estimation.estimate import Estimate
@@ -42,13 +43,6 @@ def _alike(columns: list[Array]) -> list[Array] | list[slice]:
     if kinds.max() < _KINDS:
         return [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
     return np.array_split(np.argsort(kinds, kind="stable"), _KINDS)
-
-
-def least_squares(estimate: Estimate) -> Array:
-    """The residuals of least squares, centred."""
-    frontier = estimate.model.frontiers(estimate.params)[0].frontier
-    e = frontier.ols_residuals * frontier.unit
-    return e - estimate.model.sample.mean(e)
 
 
 def skewness(estimate: Estimate, std_errors: bool = False) -> pd.Series | pd.DataFrame:

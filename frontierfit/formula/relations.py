@@ -25,16 +25,15 @@ class Relation(NamedTuple):
 
 def relations(text: str, names: Sequence[str]) -> list[Relation]:
     """Several may be chained or parted by commas. An expression alone is set to 0."""
-    places = {re.sub(r"\s", "", name): place for place, name in enumerate(names)}
-    pattern = "|".join(re.escape(name) for name in sorted(places, key=len, reverse=True))
-    plain = re.sub(
-        rf"(?<![\w.])(?:{pattern})(?![\w.(\[:])",
-        lambda found: f"_{places[found[0]]}_",
-        re.sub(r"\s", "", text),
-    )
-    rest = re.sub(rf"_\d+_|{_NUMBER}", "", plain)
-    if stray := re.search(r"[^-+*/=<>(),][^-+*/=<>,]*", rest):
-        raise FormulaError(unknown("parameter", stray[0], names))
+    spellings = map(_spelling, sorted(names, key=lambda name: -len("".join(name.split()))))
+    typed_name = re.compile(rf"(?<![\w.])(?:{'|'.join(spellings)})(?![\w.]|\s*[(\[:])")
+    rest = re.sub(_NUMBER, " ", typed_name.sub(" ", text))
+    if stray := re.search(r"[^-+*/=<>(),\s][^-+*/=<>,]*", rest):
+        raise FormulaError(unknown("parameter", stray[0].strip(), names))
+    plain = typed_name.sub(lambda typed: f"_{_place(typed[0], names)}_", text)
+    if re.search(r"[\w.]\s+[\w.]", plain):
+        raise _not_linear(text)
+    plain = re.sub(r"\s", "", plain)
     found = []
     for chain in filter(None, plain.split(",")):
         parts = re.split(r"([<>=]=?)", chain if re.search("[<>=]", chain) else f"{chain}=0")
@@ -46,9 +45,28 @@ def relations(text: str, names: Sequence[str]) -> list[Relation]:
     return [found[0]._replace(text=text.strip())] if len(found) == 1 else found
 
 
+def _spelling(name: str) -> str:
+    """A pattern for a name with any spacing, as long as that neither joins nor splits a word."""
+    pieces = re.findall(r"\w+(?:\s+\w+)*|\S", name)
+    return r"\s*".join(r"\s+".join(map(re.escape, piece.split())) for piece in pieces)
+
+
+def _place(typed: str, names: Sequence[str]) -> int:
+    """That of the name as it was typed, or else of the only one that differs in spacing alone."""
+    if typed in names:
+        return names.index(typed)
+    first, *others = (name for name in names if re.fullmatch(_spelling(name), typed))
+    if others:
+        raise FormulaError(f"{typed!r} may be {first!r} or {others[0]!r}. Type its spaces exactly.")
+    return names.index(first)
+
+
+def _not_linear(text: str) -> FormulaError:
+    return FormulaError(f"{text!r} is not a set of linear restrictions, such as 'x1 + x2 = 1'.")
+
+
 def _difference(left: str, right: str, count: int, text: str) -> tuple[Array, float]:
     """formulaic parses it, once numbers and signs are in its own form."""
-    error = FormulaError(f"{text!r} is not a set of linear restrictions, such as 'x1 + x2 = 1'.")
     plain = re.sub(
         _NUMBER,
         lambda found: np.format_float_positional(float(found[0]), trim="0"),
@@ -60,8 +78,8 @@ def _difference(left: str, right: str, count: int, text: str) -> tuple[Array, fl
     try:
         parsed = LinearConstraints.from_spec(plain, [f"_{place}_" for place in range(count)])
     except (FormulaicError, RuntimeError, ValueError, ZeroDivisionError) as cause:
-        raise error from cause
+        raise _not_linear(text) from cause
     row, floor = parsed.constraint_matrix[0], float(parsed.constraint_values[0])
     if not (left and right and np.isfinite(row.sum() + floor)):
-        raise error
+        raise _not_linear(text)
     return row, floor

@@ -8,12 +8,13 @@ from scipy import special
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.formula.relations import relations
+from frontierfit.formula.specification import listed
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.parameters import Array
 
 
 def wald(estimate: Estimate, hypotheses: str | Sequence[str]) -> HypothesisTest:
-    text = hypotheses if isinstance(hypotheses, str) else ", ".join(hypotheses)
+    text = ", ".join(listed(hypotheses, "hypotheses"))
     table, covariance = estimate.model.parameters, estimate.covariance
     found = relations(text, table.names)
     if not all(each.equal for each in found):

@@ -231,3 +231,91 @@ def test_tests_count_them(monotone):
 def test_what_cannot_hold_is_named(options, message):
     with pytest.raises(ff.FrontierError, match=message):
         ff.fit(FORMULA, FARMS, **options)
+
+
+@pytest.fixture(scope="module")
+def per_unit():
+    """Fixed and random effects of the model per unit of the second input."""
+    formula = "I(log_y - log_x2) ~ I(log_x1 - log_x2)"
+    return [ff.fit(formula, FIRMS, panel=PANEL, firm_effect=kind) for kind in ("fixed", "random")]
+
+
+def test_hausman_counts_only_the_slopes_that_are_free(per_unit):
+    def test(formula=FORMULA, **options):
+        return ff.hausman(*(each.update(formula, **options) for each in per_unit))
+
+    offset = test("log_y ~ log_x1 + offset(0.9 * log_x2)")
+    for actual, expected in (
+        (test(constraints=CONSTANT_RETURNS), ff.hausman(*per_unit)),
+        (test(constraints="log_x2 >= 0.9"), offset),
+    ):
+        assert (actual.df, actual.note) == (1, "")
+        assert actual.statistic == pytest.approx(expected.statistic, rel=0.02)
+        assert actual.pvalue == pytest.approx(expected.pvalue, rel=0.05)
+
+
+def least_squares_column(result):
+    table = ff.table(result, "xlsx", ols=True, digits=7).set_index("")
+    return table["Least squares"]
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "firm"}, {"weights": 1 + FIRMS["firm"] % 3}])
+def test_least_squares_obeys_them_as_their_substitution_does(options):
+    divided = ff.fit("I(log_y - log_x2) ~ I(log_x1 - log_x2)", FIRMS, **options)
+    offset = ff.fit("log_y ~ log_x1 + offset(0.9 * log_x2)", FIRMS, **options)
+    for limits, expected in (
+        ({"constraints": [CONSTANT_RETURNS, "sigma_u > 0.01", "log_x1 > 0"]}, divided),
+        ({"constraints": "log_x2 >= 0.9"}, offset),
+        ({"fixed": {"log_x2": 0.9}}, offset),
+    ):
+        result = ff.fit(FORMULA, FIRMS, **options, **limits)
+        column = least_squares_column(result)
+        assert column[:2].tolist() == least_squares_column(expected)[:2].tolist()
+        assert result.skewness()["sample"] == pytest.approx(expected.skewness()["sample"])
+    assert column["log_x2"] == "0.9000000\n(constrained)"
+
+
+def test_tests_of_skewness_and_least_squares_obey_them_with_firm_effects(per_unit):
+    for expected in per_unit:
+        result = expected.update(FORMULA, constraints=CONSTANT_RETURNS)
+        assert_allclose(result.skewness_tests(), expected.skewness_tests(), rtol=0.05)
+        assert least_squares_column(result).iloc[0] == least_squares_column(expected).iloc[0]
+
+
+def test_least_squares_is_monotone_too(monotone):
+    x = monotone.estimate.model.design.frontier.values
+    expected = optimize.minimize(
+        lambda b: np.sum((BENT["log_y"] - x @ b) ** 2),
+        monotone.coef,
+        constraints={"type": "ineq", "fun": slopes_in_x2},
+        tol=1e-12,
+    )
+    cells = least_squares_column(monotone)[:6]
+    assert_allclose(cells.str.extract(r"([-\d.]+)")[0].astype(float), expected.x, atol=1e-5)
+
+
+def test_a_figure_that_they_settle_has_no_error_and_no_stars():
+    held = {"fixed": {"sigma_u.age": 0.01}, "determinants": {"sigma_u": "~ age"}}
+    result = ff.fit(FORMULA, FARMS, constraints=CONSTANT_RETURNS, **held)
+    assert result.elasticities(average=True).loc["sum", "std_error"] == 0
+    table = ff.table(result, "markdown", elasticities=True)
+    assert "| Sum of elasticities | 1.000 (constrained) |" in table
+
+
+def test_levels_that_differ_in_spacing_are_different_names():
+    levels = np.array(["0", "1 1", "11", "a-b", "a - b"])
+    result = ff.fit(f"{FORMULA} + factor(g)", FARMS.assign(g=levels[FARMS.index % 5]))
+    for level in levels[1:]:
+        name = f"factor(g)[T.{level}]"
+        z = result.params[name] / result.std_errors[name]
+        assert result.wald(f"{name} = 0").statistic == pytest.approx(z**2)
+    tied = result.update(constraints="factor( g )[T.1 1] = 0.2")
+    assert tied.params["factor(g)[T.1 1]"] == pytest.approx(0.2)
+    for text, message in (
+        ("factor(g)[T.a -b] = 0", "Type its spaces exactly"),
+        ("log_x1 = 1 1", "linear"),
+        ("log_x 1 = 1", "Unknown parameter"),
+        ("_1_ = 1", "Unknown parameter"),
+    ):
+        with pytest.raises(ff.FormulaError, match=message):
+            result.wald(text)
