@@ -2,10 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, wraps
 from importlib import import_module
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 from typing import Any, ParamSpec, TypeVar
 
@@ -42,14 +42,42 @@ class FrontierWarning(UserWarning):
 def check_count(count: object, name: str, least: int, most: int) -> None:
     if not isinstance(count, Integral) or not least <= int(count) <= most:
         raise FrontierError(
-            f"{name} must be a whole number from {least} to {most:,}, not {count!r}."
+            f"{name} must be a whole number from {least} to {most:,}, not {_described(count)}."
         )
+
+
+def check_kind(value: object, name: str, kind: Any, wanted: str) -> None:
+    """`wanted` says in words what `isinstance` takes for this `kind`."""
+    if not isinstance(value, kind):
+        raise FrontierError(f"{name} must be {wanted}, not {_described(value)}.")
+
+
+def _described(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 and "\n" not in text else f"a {type(value).__name__}"
+
+
+def check_flag(value: object, name: str, wanted: str = "True or False") -> None:
+    import numpy as np  # the command line's help must not wait for it
+
+    check_kind(value, name, Integral | np.bool_ | None, wanted)
+
+
+def check_seed(seed: Any) -> None:
+    import numpy as np
+
+    try:
+        np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise FrontierError(
+            f"seed must be a whole number, 0 or more, or None, not {_described(seed)}."
+        ) from None
 
 
 def choice(option: str, value: object, known: Iterable[str]) -> str:
     """`value`, if it is one of `known`."""
     known = list(known)
-    if value not in known:
+    if not isinstance(value, str) or value not in known:
         raise FrontierError(unknown(option, value, known))
     return str(value)
 
@@ -93,13 +121,45 @@ def names_its_options(function: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
+def checks_its_arguments(function: Callable[P, T]) -> Callable[P, T]:
+    """As `names_its_options`, and refuse a bad flag, `seed`, `n_jobs` or `alpha`."""
+
+    @wraps(function)
+    def checked(*arguments: P.args, **options: P.kwargs) -> T:
+        positional = dict(zip(_parameters(function), arguments, strict=False))
+        check_arguments(positional | options, function)
+        return function(*arguments, **options)
+
+    return checked
+
+
+def check_arguments(given: Mapping[str, Any], function: Callable[..., Any]) -> None:
+    check_options(given.keys() - {"self"}, function)
+    for name, value in given.items():
+        if _parameters(function)[name].annotation in (bool, bool | None):
+            check_flag(value, name)
+        elif name == "seed":
+            check_seed(value)
+        elif name == "n_jobs":
+            check_jobs(value)
+        elif name == "alpha":
+            check_kind(value, name, Real | None, "a number, such as 0.05")
+
+
+def check_jobs(n_jobs: object) -> None:
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise FrontierError(
+            f"n_jobs must be a number of workers, or -1 for all cores, not {_described(n_jobs)}."
+        )
+
+
 @cache
-def _parameters(function: Callable[..., Any]) -> list[str]:
-    return [name for name in inspect.signature(function).parameters if name != "self"]
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
 
 
 def check_options(options: Iterable[str], function: Callable[..., Any]) -> None:
-    names = _parameters(function)
+    names = [name for name in _parameters(function) if name != "self"]
     for name in options:
         if name not in names:
             raise UnknownOption(unknown("option", name, names))

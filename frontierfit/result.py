@@ -15,13 +15,21 @@ from frontierfit.analysis.roles import Names, named
 from frontierfit.analysis.skewness import skewness
 from frontierfit.data.source import caller_scope
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import FrontierError, check_count, choice, names_its_options
+from frontierfit.errors import (
+    FrontierError,
+    check_arguments,
+    check_count,
+    check_kind,
+    checks_its_arguments,
+    choice,
+)
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.profile import Profile
+from frontierfit.formula.specification import listed
 from frontierfit.habits import translation
 from frontierfit.inference.bootstrap import Bootstrap, bootstrap
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import lrtest_without
+from frontierfit.inference.likelihood_ratio import lrtest, lrtest_without
 from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
@@ -117,6 +125,7 @@ class Result:
         """The covariance of `params`."""
         return pd.DataFrame(self._covariance.matrix, self._names, self._names)
 
+    @checks_its_arguments
     @watched
     def conf_int(
         self,
@@ -127,6 +136,9 @@ class Result:
         alpha: float | None = None,
     ) -> pd.DataFrame:
         """Confidence intervals, as `lower` and `upper`, which stay within each parameter's range.
+
+        The heading of the columns names the methods that served, and `attrs["method"]` has each
+        parameter's.
 
         Parameters
         ----------
@@ -147,33 +159,50 @@ class Result:
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).conf_int().columns.tolist()
         ['lower', 'upper']
         """
-        model, levels, table = self._model, interval_levels(level, alpha), dict[str, Any]()
+        levels = interval_levels(level, alpha)
         choice("method", method, ("auto", "profile", "wald", "posterior"))
-        has_inequality = not all(each.equal for each in model.constraints)
-        if method == "auto" and (model.has_few_units or has_inequality) and not model.improper:
-            method = "posterior"
-        level, usual = (
-            round(levels[1] - levels[0], 12),
-            not self.estimate.robust and model.sample.weights is None,
-        )
-        for name in self._names if names is None else np.atleast_1d(np.array(names)):
-            name = choice("parameter", name, self._names)
-            has_wald = not (usual or np.isnan(self.std_errors[name]))
-            if name in self.estimate.settled:
-                table[name] = np.nan, np.nan
-            elif method == "posterior":  # the estimate may be on a bound, which no draw reaches
-                lower, upper = self._posterior.draws[name].quantile(levels)
-                table[name] = min(lower, self.params[name]), max(upper, self.params[name])
-            elif method == "profile" or (
-                method == "auto" and name in model.profiled() and not has_wald
-            ):
-                if (name, level) not in self._intervals:
-                    self._intervals[name, level] = Profile(self.estimate, name).interval(level)
-                table[name] = self._intervals[name, level]
-            else:
-                table[name] = parameters.wald_interval(self.estimate, name, levels)
-        return pd.DataFrame.from_dict(table, orient="index", columns=["lower", "upper"])
+        wanted = self._names if names is None else listed(names, "names")
+        methods = {
+            name: self._interval_method(choice("parameter", name, self._names), method)
+            for name in wanted
+        }
+        ends = {name: self._interval(name, used, levels) for name, used in methods.items()}
+        table = pd.DataFrame.from_dict(ends, orient="index", columns=["lower", "upper"])
+        table.columns.name = " and ".join(sorted(set(methods.values()) - {""})) or None
+        table.attrs["method"] = methods
+        return table
 
+    def _interval_method(self, name: str, method: str) -> str:
+        """The method that serves this parameter, or "" if it is settled and has no interval."""
+        model = self._model
+        if name in self.estimate.settled:
+            return ""
+        if method != "auto":
+            return method
+        has_inequality = not all(each.equal for each in model.constraints)
+        if (model.has_few_units or has_inequality) and not model.improper:
+            return "posterior"
+        # A likelihood ratio would ignore weights and a robust covariance.
+        needs_wald = self.estimate.robust or model.sample.weights is not None
+        if needs_wald and not np.isnan(self.std_errors[name]):
+            return "wald"
+        return "profile" if name in model.profiled() else "wald"
+
+    def _interval(self, name: str, method: str, levels: Array) -> tuple[float, float]:
+        if method == "posterior":  # the estimate may be on a bound, which no draw reaches
+            lower, upper = self._posterior.draws[name].quantile(levels)
+            return min(lower, self.params[name]), max(upper, self.params[name])
+        if method == "profile":
+            level = round(levels[1] - levels[0], 12)
+            if (name, level) not in self._intervals:
+                self._intervals[name, level] = Profile(self.estimate, name).interval(level)
+            return self._intervals[name, level]
+        if method == "wald":
+            lower, upper = parameters.wald_interval(self.estimate, name, levels)
+            return lower, upper
+        return np.nan, np.nan
+
+    @checks_its_arguments
     @watched
     def profile(self, name: str, points: int = 21) -> pd.Series:
         """The profile log-likelihood of one parameter, across its 99% interval.
@@ -184,8 +213,7 @@ class Result:
         >>> len(ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).profile("sigma_u", points=5))
         5
         """
-        choice("free parameter", name, self._model.free_names)
-        values, llf = Profile(self.estimate, name).curve(points)
+        values, llf = parameters.profile_curve(self.estimate, name, points)
         return pd.Series(llf, pd.Index(values, name=name), name="llf")
 
     @watched
@@ -193,6 +221,7 @@ class Result:
         """Estimates and standard errors, with z tests wherever 0 is an ordinary value."""
         return parameters.coefficient_table(self.estimate)
 
+    @checks_its_arguments
     def tidy(self, level: float = 0.95) -> pd.DataFrame:
         """One row for each parameter: its estimate, standard error, z test and interval.
 
@@ -200,10 +229,14 @@ class Result:
         --------
         >>> import frontierfit as ff
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).tidy().columns.tolist()
-        ['estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high']
+        ['estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high', 'conf_method']
         """
-        lower, upper = self.conf_int(level).to_numpy().T
-        return self.coefficient_table().assign(conf_low=lower, conf_high=upper)
+        intervals = self.conf_int(level)
+        return self.coefficient_table().assign(
+            conf_low=intervals["lower"],
+            conf_high=intervals["upper"],
+            conf_method=pd.Series(intervals.attrs["method"]),
+        )
 
     @watched
     def derived(self) -> pd.DataFrame:
@@ -217,6 +250,7 @@ class Result:
         """
         return parameters.derived(self.estimate)
 
+    @checks_its_arguments
     @watched
     def delta(self, function: Callable[[pd.Series], Any]) -> pd.DataFrame:
         """Any function of `params`, with its delta-method standard error.
@@ -228,6 +262,7 @@ class Result:
         >>> result.delta(lambda p: p["log_x1"] / p["log_x2"]).columns.tolist()
         ['estimate', 'std_error']
         """
+        check_kind(function, "function", Callable, "a function of params, as lambda p: p['x'] ** 2")
         return parameters.with_errors(
             self.estimate, lambda params: pd.Series(function(pd.Series(params, self._names)))
         )
@@ -276,7 +311,7 @@ class Result:
         check_count(in_class, "in_class", 1, len(found))
         return [found[in_class - 1]]
 
-    @names_its_options
+    @checks_its_arguments
     @watched
     def class_probabilities(self, data: Any = None, *, prior: bool = False) -> pd.DataFrame:
         """Each row's probability of each class, and the number of its likeliest `class`.
@@ -307,7 +342,7 @@ class Result:
         design = self._model.frontiers(self.estimate.params)[0].frontier.design
         return (design.align(design.response) - self.fitted).rename("residuals")
 
-    @names_its_options
+    @checks_its_arguments
     @watched
     def predict(self, new: Any = None, *, in_class: int | None = None) -> pd.Series:
         """The frontier on new data, which need no response. It includes a known firm's effect.
@@ -331,7 +366,7 @@ class Result:
         """The mean of `te` over the rows, by their weights."""
         return scores.mean_efficiency(self._model, self.estimate.params)
 
-    @names_its_options
+    @checks_its_arguments
     @watched
     def efficiency(
         self,
@@ -378,6 +413,7 @@ class Result:
         sample = None if sample is None else np.array([part.own(each) for each in sample])
         return scores.efficiency(part.frontier, part.params, query, sample)
 
+    @checks_its_arguments
     @watched
     def posterior(self, draws: int = 1000, seed: int | None = 0) -> Posterior:
         """Sample the parameters' posterior, with u integrated out. The manual gives the priors.
@@ -397,6 +433,7 @@ class Result:
     def _posterior(self) -> Posterior:
         return self.posterior()
 
+    @checks_its_arguments
     @watched
     def ranking(self, level: float = 0.95) -> pd.DataFrame:
         """One row for each firm, or in a cross-section each row, with its rank: 1 is the best.
@@ -413,6 +450,7 @@ class Result:
         """
         return default_ranking(self.estimate, level)
 
+    @checks_its_arguments
     @watched
     def skewness(self, std_errors: bool = False) -> pd.Series | pd.DataFrame:
         """The third central moment of e in its parts, beside that of least squares' residuals.
@@ -425,6 +463,7 @@ class Result:
         """
         return skewness(self.estimate, std_errors)
 
+    @checks_its_arguments
     @watched
     def marginal_effects(
         self,
@@ -459,6 +498,7 @@ class Result:
         components = self._components(in_class)
         return effects.marginal_effects(self.estimate, components, of, average, part, contrasts)
 
+    @checks_its_arguments
     @watched
     def elasticities(self, average: bool = False, *, in_class: int | None = None) -> pd.DataFrame:
         """The derivative of the frontier in the log of each variable, and their `sum`.
@@ -477,7 +517,7 @@ class Result:
         """
         return elasticities(self.estimate, self._components(in_class), average)
 
-    @names_its_options
+    @checks_its_arguments
     @watched
     def technology(
         self,
@@ -511,6 +551,7 @@ class Result:
         roles = named(self._components(in_class)[0].frontier, inputs, outputs, prices, time, logs)
         return Technology(self.estimate, roles, partial(self._components, in_class))
 
+    @checks_its_arguments
     @watched
     def simulate(self, seed: Any = None) -> pd.Series | pd.DataFrame:
         """A response drawn from the fitted model; for a system, a frame of all that is endogenous.
@@ -532,6 +573,7 @@ class Result:
             raise FrontierError(f"{method}() needs {needs}.")
         return getattr(self._model, method)
 
+    @checks_its_arguments
     @watched
     def firm_effects(self, level: float = 0.95) -> pd.DataFrame:
         """Each firm's `effect`, the mean of a given the data, with `lower` and `upper`.
@@ -565,6 +607,7 @@ class Result:
 
     # Tests.
 
+    @checks_its_arguments
     @watched
     def wald(self, hypotheses: str | Sequence[str]) -> HypothesisTest:
         """Test linear restrictions on `params`. Several may be chained, listed or parted by commas.
@@ -594,6 +637,7 @@ class Result:
     @watched
     def component_tests(self, **options: Any) -> pd.DataFrame:
         """Test each error that may be 0, such as a firm effect, with `lrtest`'s options."""
+        check_arguments(options, lrtest)
         tests = {
             name: asdict(lrtest_without(self.estimate, f"no {name}", features, **options))
             for name, features in self._model.components().items()
@@ -614,10 +658,12 @@ class Result:
         return self._test("no selection", "selection=, and a copula that is not held", options)
 
     def _test(self, hypothesis: str, needs: str, options: dict[str, Any]) -> HypothesisTest:
+        check_arguments(options, lrtest)
         if (features := self._model.hypotheses().get(hypothesis)) is None:
             raise FrontierError(f"A test of {hypothesis} needs {needs}.")
         return lrtest_without(self.estimate, hypothesis, features, **options)
 
+    @checks_its_arguments
     @watched
     def bootstrap(
         self,
@@ -647,6 +693,7 @@ class Result:
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).bootstrap(19, seed=1).draws.shape
         (19, 5)
         """
+        check_kind(method, "method", str | None, "text, such as 'rows'")
         return bootstrap(self.estimate, replications, method, seed, n_jobs, thorough)
 
     # Reports.

@@ -11,7 +11,7 @@ from frontierfit.analysis.scores import point_scores
 from frontierfit.api import fit, fit_system
 from frontierfit.call import Call, Scope
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import ConvergenceError, FrontierError, check_options
+from frontierfit.errors import ConvergenceError, FrontierError, check_jobs, check_options
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare
 from frontierfit.inference.fitted import require_same_rows
@@ -104,6 +104,7 @@ def select(
     scope = Scope(caller_scope(1))
     function = fit_system if options.keys() & {"prices", "equations"} else fit
     check_options(options, function)
+    check_jobs(n_jobs)
     axes = {
         name: options.pop(name) for name in _GRID if isinstance(options.get(name), list | tuple)
     }

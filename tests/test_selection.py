@@ -46,6 +46,23 @@ def test_compare_gives_rank_correlations():
         ff.compare([fits[0], ff.fit(FORMULA, FARMS.head(100))])
 
 
+def test_compare_tells_different_models_apart():
+    data = ff.datasets.panel(20, 4)
+    pooled = ff.fit(FORMULA, data)
+    table = ff.compare([pooled, pooled.update(panel=PANEL), pooled.update(classes=2)])
+    assert table["panel"].tolist() == ["pooled", "time-invariant", "pooled"]
+    assert table["model"].str.endswith("2 latent classes").tolist() == [False, False, True]
+    for column, option, text in (
+        ("formula", {"formula": "log_y ~ log_x1"}, "log_y ~ log_x1"),
+        ("determinants", {"scaling": "~ distance"}, "scaling ~ distance"),
+        ("constraints", {"constraints": "log_x1 = log_x2"}, "log_x1 = log_x2"),
+        ("fixed", {"fixed": {"log_x1": 0.5}}, "log_x1 = 0.5"),
+    ):
+        table = ff.compare([pooled, pooled.update(**option)])
+        assert list(table)[3:5] == [column, "nparams"]
+        assert table[column].iloc[1] == text
+
+
 def test_one_failed_model_does_not_lose_the_rest():
     class Broken(ff.Copula):
         name = "broken"
@@ -65,6 +82,7 @@ def test_one_failed_model_does_not_lose_the_rest():
 def test_systems_and_panels():
     systems = ff.select(SYSTEM, ff.datasets.plants(100), prices=PRICES, structure=["apst", "vine"])
     assert systems.table["weight"].to_dict() == {"vine": 1, "apst": 0}
+    assert "apst structure" in systems.table.loc["apst", "description"]
     panels = ff.select(FORMULA, ff.datasets.panel(), panel=PANEL, time_effect=[None, "decay"])
     assert "eta" in panels.best.params
 

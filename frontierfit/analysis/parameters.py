@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.estimation.profile import Profile
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array, Link
 
@@ -30,6 +32,15 @@ def wald_interval(estimate: Estimate, name: str, levels: Array) -> Array:
     link = entry.parameter.link if entry.constant and entry.parameter else Link()
     index, reach = link.index(estimate.params[place]), estimate.covariance.std_errors[place]
     return link.value(index + special.ndtri(levels) * reach / link.slope(index))
+
+
+def profile_curve(estimate: Estimate, name: str, points: int) -> tuple[Array, Array]:
+    """Values of a parameter across its 99% interval, and the profile log-likelihood at each."""
+    choice("parameter", name, estimate.model.parameters.names)
+    if name in estimate.settled:
+        raise FrontierError(f"{name} is fixed or constrained to one value, so it has no profile.")
+    check_count(points, "points", 1, 10_000)
+    return Profile(estimate, name).curve(points)
 
 
 def with_errors(estimate: Estimate, function: Callable[[Array], pd.Series]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from frontierfit.errors import FrontierError, names_its_options
+from frontierfit.errors import FrontierError, check_kind
 from frontierfit.formula.slopes import is_logged
 from frontierfit.formula.specification import listed
 from frontierfit.formula.surface import Surface
@@ -48,7 +48,6 @@ def _is_whole(surface: Surface, variable: Node) -> bool:
     return not (surface.values(variable) % 1).any()
 
 
-@names_its_options
 def named(
     frontier: Frontier,
     inputs: Names = None,
@@ -57,6 +56,7 @@ def named(
     time: str | None = None,
     logs: Names = None,
 ) -> Roles:
+    check_kind(time, "time", str | None, "the name of one column")
     surface = Surface(frontier.design)
 
     def variables(names: Names, option: str) -> list[tuple[str, Node]]:

@@ -9,7 +9,7 @@ import pandas as pd
 from frontierfit import datasets
 from frontierfit.analysis.notes import on_maxima
 from frontierfit.api import fit
-from frontierfit.errors import FrontierWarning
+from frontierfit.errors import FrontierWarning, check_seed
 from frontierfit.numerics.special import quiet
 from frontierfit.reports.coefficients import shown_skewness
 from frontierfit.result import Result
@@ -21,6 +21,7 @@ TYPICAL_SEED = 72
 
 @quiet
 def run(seed: int = TYPICAL_SEED) -> str:
+    check_seed(seed)
     data = datasets.wrong_skew(seed=seed)
     with warnings.catch_warnings(action="ignore", category=FrontierWarning):  # the status is shown
         classical = fit(_FORMULA, data)

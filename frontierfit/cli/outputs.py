@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from frontierfit.errors import FrontierError, require
+from frontierfit.reports.files import check_writable, write_file
 from frontierfit.reports.sheets import write_sheet
 
 _SHEETS = (".csv", ".tsv", ".xlsx")
@@ -30,20 +32,11 @@ def check_paths(source: Path, outputs: Mapping[str, str | None]) -> None:
         suffix = Path(given).suffix.lower()
         if suffix not in _SUFFIXES[option]:
             raise FrontierError(f"{option} must end in one of {', '.join(_SUFFIXES[option])}.")
-        if problem := _why_unwritable(path):
-            raise FrontierError(f"Cannot write {given}: {problem}.")
+        check_writable(Path(given))
         if option == "--plot":
             require("matplotlib", "plot")
         elif suffix == ".xlsx":
             require("openpyxl", "files")
-
-
-def _why_unwritable(path: Path) -> str | None:
-    if path.is_dir():
-        return "it is a folder"
-    if not path.parent.is_dir():
-        return f"there is no folder {path.parent}"
-    return None if os.access(path if path.exists() else path.parent, os.W_OK) else "no permission"
 
 
 def write_rows(scores: pd.DataFrame, identifiers: pd.DataFrame, path: Path, name: str) -> None:
@@ -58,4 +51,4 @@ def write_rows(scores: pd.DataFrame, identifiers: pd.DataFrame, path: Path, name
 def write_plot(draw: Callable[[Any], object], path: Path) -> None:
     # Without pyplot, so no window opens.
     draw(figure := require("matplotlib.figure", "plot").Figure(layout="constrained"))
-    figure.savefig(path, dpi=200)
+    write_file(path, partial(figure.savefig, format=path.suffix[1:].lower(), dpi=200))

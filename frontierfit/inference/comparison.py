@@ -14,6 +14,9 @@ from frontierfit.numerics.special import quiet
 def compare(results: Several) -> pd.DataFrame:
     """Each fit's likelihood, criteria, status and mean efficiency, and how alike the scores are.
 
+    The first columns give the families, and whatever else differs between the fits, such as the
+    `model`, the `formula`, the `panel` or the `constraints`.
+
     `rank_corr` is Spearman's correlation of a fit's scores with those of the fit of lowest AIC
     that finds inefficiency. The whole matrix is in `attrs["rank_correlation"]`, as nested dicts.
 
@@ -27,7 +30,8 @@ def compare(results: Several) -> pd.DataFrame:
     True
     """
     named = labelled(results)
-    first, choices, ranks = next(iter(named.values())), {}, {}
+    first = next(iter(named.values()))
+    ranks = {}
     rows: dict[str, dict[str, object]] = {}
     for label, each in named.items():
         model, sample = each.model, each.model.sample
@@ -39,12 +43,10 @@ def compare(results: Several) -> pd.DataFrame:
         )
         ranked = midranks(te, sample.row_weights, each.diagnosis)
         ranks[label] = ranked[np.argsort(sample.positions)]
-        choices[label] = model.describe().choices
         rows[label] = {"nparams": each.nparams, "llf": each.llf, "aic": each.aic, "bic": each.bic}
         rows[label] |= {"status": each.status, "mean_te": sample.mean(te), "note": _caveat(each)}
-    table = pd.DataFrame(list(choices.values()), list(named)).join(
-        pd.DataFrame.from_dict(rows, orient="index")
-    )
+    table = _descriptions(list(named.values())).join(pd.DataFrame(list(rows.values())))
+    table.index = pd.Index(list(named))
     weights = first.model.sample.row_weights
     weights = None if weights is None else weights[np.argsort(first.model.sample.positions)]
     correlation = pd.DataFrame(
@@ -55,6 +57,30 @@ def compare(results: Several) -> pd.DataFrame:
     table.insert(len(table.columns) - 1, "rank_corr", correlation[leader])
     table.attrs["rank_correlation"] = correlation.to_dict()
     return table
+
+
+def _descriptions(estimates: list[Estimate]) -> pd.DataFrame:
+    """Each fit's families, and whatever else is not the same for all."""
+    abouts = [estimate.model.describe() for estimate in estimates]
+    details = pd.DataFrame([_details(estimate) for estimate in estimates]).fillna("")
+    families = pd.DataFrame([about.choices for about in abouts], details.index)
+    table = families.join(details.loc[:, details.nunique() > 1])
+    # Some choices, such as a system's structure, are only in the phrase.
+    with_phrase = table.assign(description=[about.phrase for about in abouts])
+    tells_more = with_phrase.duplicated().sum() < table.assign(description="").duplicated().sum()
+    return with_phrase if tells_more else table
+
+
+def _details(estimate: Estimate) -> dict[str, str]:
+    model, about = estimate.model, estimate.model.describe()
+    return {
+        "model": about.title.removeprefix("Stochastic "),
+        "formula": about.formula,
+        **{name.lower().replace(" ", "_"): fact for name, fact in about.facts.items()},
+        "panel": about.panel or "pooled",
+        "constraints": "; ".join(constraint.label for constraint in model.constraints),
+        "fixed": ", ".join(f"{name} = {value:g}" for name, value in model.fixed.items()),
+    }
 
 
 def _caveat(estimate: Estimate) -> str:

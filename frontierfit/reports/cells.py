@@ -14,7 +14,7 @@ from frontierfit.analysis.notes import on_status
 from frontierfit.analysis.roles import named as named_roles
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.analysis.technology import RETURNS, TECHNICAL_CHANGE
-from frontierfit.errors import FrontierError
+from frontierfit.errors import FrontierError, choice
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.reports.coefficients import marked_coefficients, sections, shown_constraints
 from frontierfit.reports.technology import Technology
@@ -116,6 +116,8 @@ def _averages(
     components = [part for part in components if part.name == group] or components
     if layout.elasticities:
         if isinstance(layout.elasticities, Mapping):
+            for option in layout.elasticities:
+                choice("option", option, ("inputs", "outputs", "prices", "time", "logs"))
             roles = named_roles(components[0].frontier, **layout.elasticities)
             table = Technology(estimate, roles, lambda _: components).elasticities(average=True)
         else:

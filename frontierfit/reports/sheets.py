@@ -2,12 +2,14 @@
 
 import csv
 import re
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 
 from frontierfit.errors import require
+from frontierfit.reports.files import refuse_control_characters, write_file, write_text
 
 #: How a formula starts. A signed number is none.
 _FORMULA = re.compile(r"(?![-+][\d.,]+(?:e[-+]?\d+)?\Z)\s*[-+=@]")
@@ -29,12 +31,18 @@ def as_csv(table: pd.DataFrame, sep: str = ",") -> str:
 
 def write_sheet(table: pd.DataFrame, path: Path, name: str) -> None:
     """As `.xlsx`, `.tsv` or else CSV."""
-    if path.suffix.lower() != ".xlsx":
+    if path.suffix.lower() == ".xlsx":
+        write_file(path, partial(_write_book, table, name))
+    else:
         sep = "\t" if path.suffix.lower() == ".tsv" else ","
-        path.write_text(as_csv(table, sep), encoding="utf-8-sig")  # Excel needs the mark for UTF-8
-        return
+        write_text(path, as_csv(table, sep), "utf-8-sig")  # Excel needs the mark for UTF-8
+
+
+def _write_book(table: pd.DataFrame, name: str, file: BinaryIO) -> None:
     styles = require("openpyxl.styles", "files")
-    with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as book:
+    words = table.select_dtypes(exclude="number").to_numpy().ravel()
+    refuse_control_characters([*table.columns, *words], "xlsx")
+    with pd.ExcelWriter(file, engine="openpyxl") as book:
         table.to_excel(book, sheet_name=name, index=False)
         for column in book.sheets[name].columns:
             texts = [cell for cell in column if isinstance(cell.value, str)]

@@ -2,18 +2,35 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from frontierfit.errors import FrontierError, choice, require
+from frontierfit.errors import (
+    FrontierError,
+    check_count,
+    check_flag,
+    check_kind,
+    checks_its_arguments,
+    choice,
+    require,
+)
+from frontierfit.formula.specification import listed
 from frontierfit.inference.fitted import Several, labelled
 from frontierfit.progress import watched
 from frontierfit.reports.cells import Cell, Layout, cells, notes, omitted
+from frontierfit.reports.files import (
+    check_writable,
+    refuse_control_characters,
+    write_file,
+    write_text,
+)
 from frontierfit.reports.sheets import as_csv, write_sheet
 
 _FORMATS = ("latex", "docx", "html", "markdown", "csv", "xlsx")
+_MOST_DIGITS = 20
 _ALIASES = {"tex": "latex", "word": "docx", "htm": "html", "md": "markdown", "excel": "xlsx"}
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -30,6 +47,7 @@ _LATEX = str.maketrans(
 )
 
 
+@checks_its_arguments
 @watched
 def table(
     results: Several | Any,
@@ -41,7 +59,7 @@ def table(
     ols: bool = False,
     elasticities: bool | Mapping[str, Any] = False,
     marginal_effects: bool = False,
-    omit: str | Sequence[str] = (),
+    omit: str | Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
     caption: str | None = None,
     label: str | None = None,
@@ -57,7 +75,7 @@ def table(
         document; or "xlsx", which returns a frame. By default it follows the suffix of `path`, and
         without a path it is "latex". LaTeX, HTML and Word need the extra `tables`.
     path
-        A file to write as well.
+        A file to write as well. If that fails, any old file stays as it was.
     digits, stars
         The decimal places, and whether to star the estimates that have a p-value.
     ols
@@ -79,28 +97,37 @@ def table(
     >>> r"sigma\_u" in table({"Half-normal": result}, "latex")
     True
     """
-    if format is None:
-        format = "latex" if path is None else Path(path).suffix.lower().removeprefix(".")
-    format = choice("format", _ALIASES.get(format, format), _FORMATS)
-    if not isinstance(digits, int) or digits < 0:
-        raise FrontierError(f"digits must be a whole number of decimal places, not {digits!r}.")
-    named, labels = labelled(getattr(results, "fits", results)), labels or {}
-    grid = cells(named, Layout(digits, stars, ols, elasticities, marginal_effects))
-    hidden = omitted(grid, [omit] if isinstance(omit, str) else omit)
+    check_kind(path, "path", str | PathLike | None, "a file's name")
+    check_kind(labels, "labels", Mapping | pd.Series | None, "a dict of new names by row")
+    if not isinstance(elasticities, Mapping):
+        check_flag(elasticities, "elasticities", "True, False or a dict of roles")
+    check_kind(caption, "caption", str | None, "text")
+    check_kind(label, "label", str | None, "text")
+    check_count(digits, "digits", 0, _MOST_DIGITS)
+    path = None if path is None else Path(path)
+    format = _format(format, path)
+    if path is not None:
+        check_writable(path)
+    named = labelled(getattr(results, "fits", results))
+    labels = {} if labels is None else {old: str(new) for old, new in labels.items()}
+    grid = cells(named, Layout(int(digits), stars, ols, elasticities, marginal_effects))
+    hidden = omitted(grid, listed(omit, "omit"))
     for name in labels:
         choice("row", name, grid.index.get_level_values(1))
-    grid, said = grid[~hidden].rename(index=dict(labels), level=1), notes(named, stars)
+    grid, said = grid[~hidden].rename(index=labels, level=1), notes(named, stars)
     if hidden.any():
         said += f" Parameters not shown: {hidden.sum()}."
     said += getattr(results, "footnote", "")
-    if path is not None and (format == "xlsx") != (Path(path).suffix.lower() == ".xlsx"):
-        raise FrontierError("An Excel table needs a path that ends in .xlsx, and no other may.")
+    if format in ("latex", "docx", "xlsx"):
+        names = [*grid.columns, *grid.index.get_level_values(1)]
+        entries = [cell.text for cell in grid.to_numpy().ravel()]
+        refuse_control_characters([caption, label, *names, *entries, said], format)
     if format in ("csv", "xlsx"):
         if format == "csv":
             said = said.removeprefix("Standard errors in parentheses.").strip()
         sheet = _sheet(grid, format == "csv", list(filter(None, [caption, said])))
         if path is not None:
-            write_sheet(sheet, Path(path), "table")
+            write_sheet(sheet, path, "table")
         return as_csv(sheet) if format == "csv" else sheet
     made: Any = (
         _markdown(grid, caption, said)
@@ -108,17 +135,28 @@ def table(
         else _typeset(grid, format, caption, label, said)
     )
     if path is not None and format == "docx":
-        made.save(str(path))
+        write_file(path, made.save)
     elif path is not None:
         # Without the declaration a browser guesses the encoding of a fragment.
         declaration = '<meta charset="utf-8">\n' if format == "html" else ""
-        Path(path).write_text(declaration + made, encoding="utf-8")
+        write_text(path, declaration + made)
     return made
+
+
+def _format(format: str | None, path: Path | None) -> str:
+    if format is None:
+        format = "latex" if path is None else path.suffix.lower().removeprefix(".")
+    format = choice("format", _ALIASES.get(str(format), format), _FORMATS)
+    if path is not None and (format == "xlsx") != (path.suffix.lower() == ".xlsx"):
+        raise FrontierError("An Excel table needs a path that ends in .xlsx, and no other may.")
+    return format
 
 
 def _typeset(
     grid: pd.DataFrame, format: str, caption: str | None, label: str | None, said: str
 ) -> Any:
+    if format == "latex" and label and (markup := re.search(r"[\\{}%#~]", label)):
+        raise FrontierError(f"label={label!r} has {markup[0]!r}, which a key in LaTeX cannot have.")
     # maketables escapes HTML and Word, but not LaTeX.
     text: Callable[[object], str] = _latex_text if format == "latex" else str
     grid = grid.rename(index=text, level=1).rename(columns=text)

@@ -10,7 +10,7 @@ from frontierfit.analysis.productivity import BY, Productivity
 from frontierfit.analysis.roles import Roles
 from frontierfit.analysis.rows import Rows, coefficients_of
 from frontierfit.analysis.technology import Derivatives, on_new_data
-from frontierfit.errors import FrontierError, choice
+from frontierfit.errors import FrontierError, checks_its_arguments, choice
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.model import Component, Model
 from frontierfit.parameters import Array
@@ -68,6 +68,7 @@ class Technology:
         found = self._derivatives if data is None else on_new_data(self._roles, self._design, data)
         return Rows(self._estimate, self._components, found.surface.design, data), found
 
+    @checks_its_arguments
     @watched
     def elasticities(
         self, data: Any = None, *, average: bool = False, std_errors: bool = False
@@ -89,6 +90,7 @@ class Technology:
             raise FrontierError(f"{method}() needs a cost function: give technology() prices=.")
         return list(self._roles.prices)
 
+    @checks_its_arguments
     @watched
     def shares(
         self, data: Any = None, *, average: bool = False, std_errors: bool = False
@@ -102,6 +104,7 @@ class Technology:
 
         return rows.table(figures, average, std_errors)
 
+    @checks_its_arguments
     @watched
     def price_elasticities(
         self, data: Any = None, *, average: bool = False, std_errors: bool = False
@@ -119,6 +122,7 @@ class Technology:
 
         return rows.table(figures, average, std_errors)
 
+    @checks_its_arguments
     @watched
     def regularity(self, data: Any = None, *, average: bool = False) -> pd.DataFrame | pd.Series:
         """Whether each row is `monotone`, and its `curvature_holds`; or the shares of such rows.
@@ -138,6 +142,7 @@ class Technology:
             return pd.Series({name: rows.mean(each) for name, each in found.items()}, name="share")
         return rows.frame(found).astype("boolean")
 
+    @checks_its_arguments
     @watched
     def productivity(
         self, data: Any = None, *, by: str = "row", average: bool = False, std_errors: bool = False
@@ -167,6 +172,7 @@ class Technology:
             return rows.table(changes.figures, False, std_errors)
         return changes.means(None if average else by, std_errors)
 
+    @checks_its_arguments
     def plot(self, ax: Any = None, data: Any = None) -> Any:
         """Draw the cumulated indices of productivity and its parts, and return the Axes."""
         changes = self.productivity(data, by="period")

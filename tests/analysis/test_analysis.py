@@ -65,6 +65,19 @@ def test_every_kind_has_intervals_and_skewness(fitted):
     assert parts.iloc[:3].sum() == pytest.approx(parts["total"])
 
 
+def test_intervals_name_their_methods():
+    result = ff.fit(FORMULA, FIRMS, fixed={"log_x2": 0.3})
+    table = result.conf_int()
+    methods = ["profile", "wald", "", "profile", "profile"]
+    assert table.attrs["method"] == dict(zip(table.index, methods, strict=True))
+    assert result.tidy()["conf_method"].tolist() == methods
+    assert str(table).startswith("profile and wald") and list(table) == ["lower", "upper"]
+    for name, method in filter(all, table.attrs["method"].items()):
+        assert result.conf_int(method=method, names=name).equals(table.loc[[name]])
+    assert result.update(vcov="robust").conf_int().columns.name == "wald"
+    assert result.update(increasing="log_x1").conf_int().columns.name == "posterior"
+
+
 def test_a_simulated_panel_gives_back_its_parameters():
     data = ff.datasets.panel(800, 5).sample(frac=1, random_state=0)
     options = {"panel": PANEL, "time_effect": "decay", **VARYING}

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from frontierfit.errors import FrontierError, choice, require, unknown
+from frontierfit.errors import FrontierError, check_kind, choice, require, unknown
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.progress import watched
 from frontierfit.reports.plots import parameters, residuals, scores
@@ -30,11 +30,13 @@ def plot(estimate: Estimate, kind: str, ax: Axes | None = None, **options: Any) 
     known = list(inspect.signature(draw).parameters)[2:]
     for option in options.keys() - known:
         raise FrontierError(unknown(f"option of the {kind} plot", option, known))
-    return on_axes(lambda axes: draw(estimate, axes, **options), ax)
+    given = {option: value for option, value in options.items() if value is not None}
+    return on_axes(lambda axes: draw(estimate, axes, **given), ax)
 
 
 def on_axes(draw: Callable[[Axes], None], ax: Axes | None) -> Axes:
     if ax is not None:
+        check_kind(ax, "ax", require("matplotlib.axes", "plot").Axes, "one of matplotlib's Axes")
         draw(ax)
         return ax
     pyplot = require("matplotlib.pyplot", "plot")

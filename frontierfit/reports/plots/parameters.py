@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from frontierfit.analysis.parameters import profile_curve
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.errors import choice
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.estimation.profile import Profile
 from frontierfit.models.predictors import Role
 from frontierfit.reports.coefficients import (
     marked_coefficients,
@@ -39,7 +39,7 @@ def joint(estimate: Estimate, ax: Axes, name: str | None = None) -> None:
     part = min(frontiers, key=lambda each: each.frontier.finds_no_inefficiency(each.params))
     distribution, values = part.frontier.distribution, part.frontier.typical_values(part.params)
     errors = {str(each.label): each for each in distribution.errors[1:]} | {"v": distribution.noise}
-    name = choice("error", name or next(iter(errors)), errors)
+    name = choice("error", next(iter(errors)) if name is None else name, errors)
     error, family = errors[name], distribution.inefficiency
     if part.frontier.finds_no_inefficiency(part.params):
         ax.set(xticks=[], yticks=[])
@@ -76,11 +76,13 @@ def profile(
     estimate: Estimate, ax: Axes, name: str | None = None, level: float = 0.95, points: int = 21
 ) -> None:
     """By default, of the scale of u."""
-    table, free = estimate.model.parameters, estimate.model.free_names
-    scales = [table[key].names[0] for key in table.having(Role.SCALE, owner="u")]
-    name = choice("free parameter", name or next((n for n in scales if n in free), free[-1]), free)
-    drop = estimate.design_effects[name] * special.ndtri(interval_levels(level)[1]) ** 2 / 2
-    values, llf = Profile(estimate, name).curve(points)
+    table, settled = estimate.model.parameters, estimate.settled
+    if name is None:
+        scales = [table[key].names[0] for key in table.having(Role.SCALE, owner="u")]
+        name = min([*scales, *reversed(table.names)], key=lambda each: each in settled)
+    z = special.ndtri(interval_levels(level)[1])
+    values, llf = profile_curve(estimate, name, points)
+    drop = estimate.design_effects[name] * z**2 / 2
     curve, best = pd.Series(llf, values), marked_coefficients(estimate)["estimate"][name]
     curve.loc[best] = estimate.llf
     curve = curve[np.isfinite(curve)].sort_index()
