@@ -50,11 +50,11 @@ def elasticities(estimate: Estimate, components: list[Component], average: bool)
             doubt = f"{name} clearly lowers the output, so it may be no input"
     if doubt:
         warnings.warn(
-            f"These are the frontier's derivatives. Their sum is left out, since {doubt}. For "
-            "returns to scale, name the variables' roles: technology(inputs=, outputs=, prices=, "
+            f"These are the frontier's derivatives. Their sum is left out, since {doubt}. "
+            "Returns to scale need the variables' roles: technology(inputs=, outputs=, prices=, "
             "time=, logs=). In a table, give them as a dict to elasticities=.",
             FrontierWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     figures = derivatives if doubt else with_sum
     table = rows.table(figures, average)

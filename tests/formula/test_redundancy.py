@@ -86,7 +86,7 @@ def test_an_empty_cell_is_not_predicted(trade):
 def test_marginal_effects_that_are_not_estimable_are_gaps(trade):
     def effects(side):
         result = ff.fit("y ~ x + exporter", trade, determinants={"sigma_u": side})
-        return result.marginal_effects(average=True)["estimate"]
+        return result.marginal_effects(average=True, contrasts=False)["estimate"]
 
     both, one = effects("~ z + bloc + factor(exporter)"), effects("~ z + factor(exporter)")
     known = ["z", "factor(exporter)[T.1]", "factor(exporter)[T.2]"]
