@@ -1,9 +1,11 @@
 import json
 import pickle
 import sys
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
@@ -88,3 +90,64 @@ def test_without_a_console_and_with_any_of_joblibs_backends(farms, monkeypatch):
     with joblib.parallel_config(backend="multiprocessing"):
         draws = result.bootstrap(4, n_jobs=2).draws
     assert np.allclose(draws, result.bootstrap(4).draws)
+
+
+def test_what_is_typed_afresh_takes_todays_value(farms):
+    cut = 30
+    first = result = ff.fit(FORMULA, farms, subset="age > cut")
+    for cut in (40, 50):
+        result = result.update(subset="age > cut")
+        assert result.nobs == first.update(subset="age > cut").nobs == (farms.age > cut).sum()
+    assert first.update(cost=True).nobs == (farms.age > 30).sum()
+
+    def shape(x):
+        return x
+
+    linear = ff.fit("log_y ~ shape(log_x1)", farms)
+    shape = np.exp  # noqa: F811, F841
+    curved = ff.fit("log_y ~ exp(log_x1)", farms)
+    assert linear.update(". ~ shape(log_x1)").llf == pytest.approx(curved.llf)
+    assert linear.update("log_y ~ .").llf == pytest.approx(linear.llf)
+
+
+@pytest.mark.parametrize("by_select", [False, True])
+def test_later_edits_do_not_reach_an_update(farms, by_select):
+    extra, ages, settings = farms.age.to_numpy(float, copy=True), [30, 31], SimpleNamespace(cut=25)
+    options = {
+        "fixed": {"sigma_v": 0.2},
+        "determinants": {"sigma_u": "~ age"},
+        "constraints": ["log_x1 + log_x2 = 1"],
+        "weights": np.linspace(1, 2, 200),
+        "cluster": pd.Series(np.arange(200) // 4),
+        "subset": "age > settings.cut & !(age %in% ages)",
+    }
+    if by_select:
+        result = ff.select(f"{FORMULA} + extra", farms, noise=["normal"], **options).best
+    else:
+        result = ff.fit(f"{FORMULA} + extra", farms, **options)
+    options["fixed"]["sigma_v"] = 0.1
+    options["determinants"].clear()
+    options["constraints"].clear()
+    options["weights"][:100] = 9
+    options["cluster"][:100] = 0
+    extra **= 2
+    ages.append(40)
+    settings.cut = 50
+    again = result.update()
+    assert again.params.to_dict() == pytest.approx(result.params.to_dict())
+    assert again.std_errors.to_dict() == pytest.approx(result.std_errors.to_dict(), nan_ok=True)
+
+
+def test_one_name_cannot_have_two_values(farms):
+    power = 2
+    result = ff.fit("log_y ~ log_x1 + I(log_x1^power)", farms)
+    assert len(result.update(". ~ . + I(log_x2^power)").coef) == 4
+    power = 3  # noqa: F841
+    with pytest.raises(ff.FrontierError, match="power has changed since the fit"):
+        result.update(". ~ . + I(log_x2^power)")
+
+
+def test_a_frame_in_the_scope_can_gain_a_column(farms):
+    small = ff.fit("farms$log_y ~ farms$log_x1")
+    farms["other"] = farms.log_x2
+    assert small.update(". ~ . + farms$other").llf == pytest.approx(ff.fit(FORMULA, farms).llf)
