@@ -16,7 +16,8 @@ from frontierfit.estimation.profile import following_precision
 from frontierfit.estimation.target import Target
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.predictors import Role
-from frontierfit.numerics.hamiltonian import Chains, convergence
+from frontierfit.numerics.convergence import convergence
+from frontierfit.numerics.hamiltonian import Chains
 from frontierfit.numerics.importance import ImportanceSample, Proposal, resample
 from frontierfit.numerics.maximise import Derivatives, climb
 from frontierfit.numerics.region import Region

@@ -1,4 +1,4 @@
-"""Hamiltonian Monte Carlo (Neal 2011) with jumps between modes, and its checks of convergence.
+"""Hamiltonian Monte Carlo (Neal 2011) with jumps between modes.
 
 Each mode has a normal approximation. A chain first draws the one that it is in. That one's
 covariance is the metric of its trajectory, and a jump goes to the like point of another.
@@ -123,24 +123,3 @@ class Chains:
         if self.generator.random() < chance and self.admits(state[0]):
             self.states[chain] = state
         return float(chance)
-
-
-def convergence(points: Array) -> tuple[float, float]:
-    """The least effective sample size and the largest split R-hat, over the dimensions.
-
-    Both are on ranks (Vehtari et al. 2021). `points` are (iterations, chains, dimensions).
-    """
-    length, size = len(points) // 2, points.shape[2]
-    halves = np.concatenate([points[:length], points[-length:]], axis=1)
-    flat = halves.reshape(-1, size)
-    ranks = np.transpose([np.searchsorted(np.sort(each), each) for each in flat.T]).reshape(
-        halves.shape
-    )
-    spectrum = np.fft.rfft(ranks - ranks.mean(axis=0), 2 * length, axis=0)
-    lagged = np.fft.irfft(np.abs(spectrum) ** 2, axis=0)[:length].mean(axis=1) / (length - 1)
-    total = lagged[0] * (length - 1) / length + ranks.mean(axis=0).var(axis=0, ddof=1)
-    correlations = 1 - (lagged[0] - lagged) / total
-    # Geyer's rule: sum pairs of lags for as long as they are positive and falling.
-    pairs = correlations[: length - 1 : 2] + correlations[1::2]
-    time = np.maximum(2 * np.minimum.accumulate(pairs).clip(0).sum(axis=0) - 1, 1)
-    return float(np.nan_to_num(len(flat) / time.max())), float(np.sqrt(total / lagged[0]).max())
