@@ -133,6 +133,12 @@ class Parameter:
         return self.starts or tuple(float(self.link.value(index)) for index in (0.5, -0.8, 1.8))
 
     @property
+    def landmarks(self) -> list[float]:
+        """Where a family tends to become a simpler one: at a bound, at 0 or at 1."""
+        values = sorted({self.lower, 0.0, 1.0, self.upper} - {-math.inf, math.inf})
+        return [float(value) for value in values if self.lower <= value <= self.upper]
+
+    @property
     def range_text(self) -> str:
         left, right = "(["[self.closed[0]], ")]"[self.closed[1]]
         return f"{left}{self.lower:g}, {self.upper:g}{right}"

@@ -3,7 +3,7 @@
 Each raises an `AssertionError` that says which property fails, and where.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -30,6 +30,9 @@ Points = Sequence[Sequence[float]] | None
 
 _LEVELS = np.array([0.02, 0.11, 0.27, 0.46, 0.58, 0.77, 0.9, 0.985])
 _STEP = 1e-5
+#: A copula's cdf is often simulated, as SciPy's multivariate t is, and no fit uses it.
+_CDF = 1e-3
+_PANELS = 16
 
 
 @dataclass
@@ -39,8 +42,12 @@ class _Case:
     family: Any
     values: tuple[float, ...]
 
+    def method(self, name: str) -> Callable[..., Any]:
+        """As a fit calls it: with the limits that a plain formula leaves to its reader."""
+        return getattr(self.family, "plain", {}).get(name, getattr(self.family, name))
+
     def __call__(self, method: str, *points: Any) -> Any:
-        return getattr(self.family, method)(*points, *map(np.float64, self.values))
+        return self.method(method)(*points, *map(np.float64, self.values))
 
     def expect(
         self, claim: str, found: Numbers, wanted: Numbers, within: float, **at: Array
@@ -70,21 +77,10 @@ def _cases(checked: Family, points: Sequence[Sequence[float]]) -> list[_Case]:
     return [_Case(checked, values) for values in dict.fromkeys(map(tuple, points))]
 
 
-def _off_zero(checked: Family, points: Iterable[Sequence[float]]) -> list[list[float]]:
-    """A formula may be 0/0 at a parameter of 0, where the package takes its limit."""
-    steps = [0.01 if each.upper > 0.01 else 0 for each in checked.parameters]
-    return [
-        [value if abs(value) > 1e-6 else step for value, step in zip(point, steps, strict=True)]
-        for point in points
-    ]
-
-
 def _search_ends(checked: Any) -> list[_Case]:
-    start = checked.starting_values
-    parameters = getattr(checked, "searched_parameters", checked.parameters)
     ends = [
-        (*start[:place], end, *start[place + 1 :])
-        for place, parameter in enumerate(parameters)
+        checked.starting_with(place, end)
+        for place, parameter in enumerate(checked.searched_parameters)
         for end in parameter.limits
     ]
     return _cases(checked, ends)
@@ -96,7 +92,7 @@ def _check_broadcasting(cases: list[_Case], methods: Sequence[str], *points: Arr
     for method in methods if len(columns) else ():
         claim = f"{method} broadcasts over its parameters"
         try:
-            together = getattr(cases[0].family, method)(*points, *columns)
+            together = cases[0].method(method)(*points, *columns)
         except (TypeError, ValueError) as error:
             raise AssertionError(f"{cases[0].family!r} fails: {claim}. {error}") from error
         rows = np.broadcast_to(together, (len(cases), len(points[0])))
@@ -121,13 +117,14 @@ def check_copula(copula: str | Copula, at: Points = None) -> None:
     >>> check_copula("clayton90", at=[(0.5,), (3.0,)])
     """
     checked = family("copula", copula)
-    cases = _cases(checked, at or _off_zero(checked, checked.probes))
+    ordinary = (theta for theta in checked.probes if not checked.breaks_down(*theta))
+    cases = _cases(checked, at or [*ordinary] or [checked.with_tau(0.3)])
     for case in cases:
         _check_copula(case)
-    if not at:  # only now, since a wrong cdf has no meaningful tau
-        for case in _cases(checked, _off_zero(checked, map(checked.with_tau, (-0.5, 0.5)))):
+    if not at:  # only now, since a wrong hfunc has no meaningful tau
+        for case in _cases(checked, [checked.with_tau(tau) for tau in (-0.5, 0.5)]):
             _check_copula(case)
-    _check_broadcasting(cases, ("pdf", "cdf", "hfunc"), _LEVELS, _LEVELS[::-1])
+    _check_broadcasting(cases, ("pdf", "hfunc"), _LEVELS, _LEVELS[::-1])
     scores = np.array([-12.0, -6, -2, 0.1, 2, 6, 12])
     a, b = Probability.from_score(scores[:, None]), Probability.from_score(scores[None, :])
     for case in _search_ends(checked):
@@ -141,22 +138,26 @@ def check_copula(copula: str | Copula, at: Points = None) -> None:
 
 def _check_copula(case: _Case) -> None:
     a, b = np.meshgrid(_LEVELS, _LEVELS, indexing="ij")
-    density, reached, top = case("pdf", a, b), case("hfunc", a, b), np.full(a.shape, 1 - 1e-9)
+    density, reached, top = case("pdf", a, b), case("hfunc", a, b), np.full(len(_LEVELS), 1 - 1e-9)
     case.expect("the density is not negative", np.minimum(density, 0), 0, 1e-12, a=a, b=b)
 
     uniform = "its margins are uniform"
-    case.expect(f"{uniform}, so cdf(a, 1) = a", case("cdf", a, top), a, 1e-6, a=a)
-    case.expect(f"{uniform}, so cdf(1, b) = b", case("cdf", top, b), b, 1e-6, b=b)
+    case.expect(f"{uniform}, so cdf(a, 1) = a", case("cdf", _LEVELS, top), _LEVELS, _CDF, a=_LEVELS)
+    case.expect(f"{uniform}, so cdf(1, b) = b", case("cdf", top, _LEVELS), _LEVELS, _CDF, b=_LEVELS)
     nodes, weights = normal_rule(5.5)
-    # A rule for each quarter, since folding puts kinks and peaks between them.
-    points, weights = (np.arange(4)[:, None] + nodes.lower).ravel() / 4, np.tile(weights, 4) / 4
+    # A rule for each of many panels, since folding puts kinks and peaks between the quarters.
+    points = (np.arange(_PANELS)[:, None] + nodes.lower).ravel() / _PANELS
+    weights = np.tile(weights, _PANELS) / _PANELS
     level, node = np.meshgrid(_LEVELS, points, indexing="ij")
     over_b, over_a = case("pdf", level, node) @ weights, case("pdf", node, level) @ weights
     case.expect(f"{uniform}, so pdf integrates to 1 over b", over_b, 1, 1e-4, a=_LEVELS)
     case.expect(f"{uniform}, so pdf integrates to 1 over a", over_a, 1, 1e-4, b=_LEVELS)
 
-    slope = (case("cdf", a + _STEP, b) - case("cdf", a - _STEP, b)) / (2 * _STEP)
-    case.expect("hfunc is the derivative of cdf in a", reached, slope, 1e-5, a=a, b=b)
+    few = {"a": a[::2, 1::2], "b": b[::2, 1::2]}  # a cdf can be slow
+    joint = Copula.cdf(case.family, *few.values(), *case.values)
+    case.expect(
+        "hfunc is the derivative of cdf in a", case("cdf", *few.values()), joint, _CDF, **few
+    )
     slope = (case("hfunc", a, b + _STEP) - case("hfunc", a, b - _STEP)) / (2 * _STEP)
     case.expect("pdf is the derivative of hfunc in b", density, slope, 1e-5, a=a, b=b)
     case.expect("hinv inverts hfunc", case("hfunc", a, case("hinv", a, b)), b, 1e-6, a=a, p=b)
@@ -167,7 +168,7 @@ def _check_copula(case: _Case) -> None:
     for tail in (tails.lower, 1 - tails.upper):
         case.expect("conditional agrees with hfunc", tail, reached, 1e-6, a=a, b=b)
     generic = Copula.tau(case.family, *case.values)
-    case.expect("tau is Kendall's tau of cdf", case("tau"), generic, 1e-3)
+    case.expect("tau is Kendall's tau of hfunc", case("tau"), generic, 1e-3)
 
 
 def _check_marginal(checked: Marginal, at: Points) -> list[tuple[_Case, float]]:

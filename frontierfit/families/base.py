@@ -1,7 +1,7 @@
 """What copulas, noises and inefficiencies have in common."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from frontierfit.numerics.roots import solve_increasing
 from frontierfit.parameters import Array, Numbers, Parameter
 
 KINK_PROBE = 1e-4 * np.arange(-2.0, 3)
+#: NumPy's names for the faults of floating point. A sum that cancels to 0 ends in a division.
+OVERFLOW = ("over", "under", "divide")
+DIVISION = ("divide", "invalid")
 
 
 class Family:
@@ -35,12 +38,16 @@ class Family:
     def starting_values(self) -> tuple[float, ...]:
         return tuple(parameter.starting_values[0] for parameter in self.parameters)
 
+    def starting_with(self, place: int, value: float) -> tuple[float, ...]:
+        """The starting values, with `value` for the parameter at `place`."""
+        return with_value(self.starting_values, place, value)
+
     @property
     def probes(self) -> list[tuple[float, ...]]:
         """A few ordinary values of the parameters, since one alone may be a special case."""
         first = self.starting_values
         return [first] + [
-            (*first[:place], float(low + share * (high - low)), *first[place + 1 :])
+            self.starting_with(place, float(low + share * (high - low)))
             for place, parameter in enumerate(self.parameters)
             for low, high in [np.clip([first[place] - 1, first[place] + 1], *parameter.limits)]
             for share in (0.3, 0.8)
@@ -91,6 +98,26 @@ class Family:
         return not owner.__module__.endswith(("families.marginal", "families.copula"))
 
 
+def with_value(point: tuple[float, ...], place: int, value: float) -> tuple[float, ...]:
+    return (*point[:place], value, *point[place + 1 :])
+
+
+def at_places(values: Numbers, chosen: Array) -> Any:
+    """The chosen ones of `values`, which broadcast to that mask. One number stays one number."""
+    return np.broadcast_to(values, chosen.shape)[chosen] if np.ndim(values) else values
+
+
+def meets(faults: tuple[str, ...], formula: Callable[..., Array], *arguments: Any) -> bool:
+    """Whether a formula meets one of these faults of floating point."""
+    settings: dict[str, Any] = dict.fromkeys(faults, "raise")
+    try:
+        with np.errstate(all="ignore", **settings):
+            formula(*arguments)
+    except (ArithmeticError, ValueError):
+        return True
+    return False
+
+
 def has_kink(log_density: Array) -> bool:
     """Whether a function sampled at -2h, -h, 0, h, 2h (last axis) bends sharply at 0."""
     near = log_density[..., 1] - 2 * log_density[..., 2] + log_density[..., 3]
@@ -104,7 +131,6 @@ def solve_each(
 ) -> Array:
     """`solve_increasing` on `miss(x, *given)`, evaluating only the points that still move."""
     shape = np.broadcast_shapes(np.shape(start), *map(np.shape, given))
-    columns = [np.broadcast_to(each, shape) if np.ndim(each) else each for each in given]
     last = np.full(shape, np.inf)
 
     def where_moving(x: Array) -> tuple[Array, Array]:
@@ -112,7 +138,7 @@ def solve_each(
         last[...] = x
         value, slope = np.zeros(shape), np.ones(shape)
         value[moving], slope[moving] = miss(
-            last[moving], *(each[moving] if np.ndim(each) else each for each in columns)
+            last[moving], *(at_places(values, moving) for values in given)
         )
         return value, slope
 

@@ -63,8 +63,9 @@ class Density:
 class ClosedForm:
     """A formula that takes the place of the integral for some families.
 
-    Define `covers` and `logpdf`. Derivatives are then differenced, and scores integrated. Each
-    result is checked on its most extreme rows, and the integral serves wherever they disagree.
+    Define `covers` and `logpdf`. Each result is checked on its most extreme rows, and the integral
+    serves wherever they disagree. A fit takes nothing else from a plugin's form, since nothing
+    else can be checked so: derivatives are differenced, and scores integrated.
 
     Examples
     --------
@@ -81,7 +82,7 @@ class ClosedForm:
 
     #: Whether it also serves panels, in which a unit has several rows.
     panels = False
-    #: Whether it defines `derivatives`, with the second ones. Such a form is trusted everywhere.
+    #: Whether it defines `derivatives`, with the second ones. Only built-in forms' are used.
     has_hessian = False
 
     def covers(self, noise: Noise, inefficiency: Inefficiency, copula: Copula) -> bool:
@@ -103,6 +104,24 @@ class ClosedForm:
     def under_selection(self, copula: Copula) -> "ClosedForm | None":
         """The formula for selected rows, whose noise has this copula with the probit's error."""
         return None
+
+
+class DensityOnly(ClosedForm):
+    """A plugin's form, cut down to what a fit checks at every step."""
+
+    def __init__(self, form: ClosedForm) -> None:
+        self.form = form
+        self.panels = form.panels
+
+    def covers(self, noise: Noise, inefficiency: Inefficiency, copula: Copula) -> bool:
+        return self.form.covers(noise, inefficiency, copula)
+
+    def logpdf(self, rows: Rows, sign: int) -> Array:
+        return self.form.logpdf(rows, sign)
+
+    def under_selection(self, copula: Copula) -> ClosedForm | None:
+        selected = self.form.under_selection(copula)
+        return None if isinstance(selected, PartialForm | None) else DensityOnly(selected)
 
 
 class PartialForm(ClosedForm):

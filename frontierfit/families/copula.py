@@ -1,33 +1,32 @@
 """The contract for copulas."""
 
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from inspect import getattr_static
 from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy import integrate
 
 from frontierfit.errors import FrontierError
-from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
-from frontierfit.families.strength import STRONGEST_TAU, Strength, kendall_tau
+from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each, with_value
+from frontierfit.families.plain import PlainFormula
+from frontierfit.families.strength import STRONG_TAU, STRONGEST_TAU, Strength, kendall_tau
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import normal_logpdf, quiet
 from frontierfit.parameters import Array, Parameter
 
 __all__ = ["STRONGEST_TAU", "Copula"]
 
-#: How near to 0 and 1 a plain formula is called: the first of these at which it does not overflow.
-_EDGES = (1e-15, 1e-12, 1e-9, 1e-6)
-#: A formula that is 0/0 at a parameter of 0 is extrapolated from once and twice this value.
-_NEAR_ZERO = 1e-4
 _PROBE_A, _PROBE_B = np.array([[0.13], [0.58], [0.8]]), np.array([0.07, 0.21, 0.43])
 
 
 class Copula(Family):
     """A pair copula. Its first argument is F(u).
 
-    Define `pdf`, `cdf` and `hfunc`. Overriding `log_density`, `conditional`,
+    Define `pdf` and `hfunc`. Overriding `cdf`, `log_density`, `conditional`,
     `conditional_quantile` or `tau`, and setting `independence`, buys accuracy and speed.
 
     Examples
@@ -37,8 +36,6 @@ class Copula(Family):
     ...     parameters = (Parameter("theta", lower=-1, upper=1),)
     ...     def pdf(self, a, b, theta):
     ...         return 1 + theta * (1 - 2 * a) * (1 - 2 * b)
-    ...     def cdf(self, a, b, theta):
-    ...         return a * b * (1 + theta * (1 - a) * (1 - b))
     ...     def hfunc(self, a, b, theta):
     ...         return b * (1 + theta * (1 - 2 * a) * (1 - b))
     >>> print(round(Bilinear().tau(0.9), 6))
@@ -46,16 +43,21 @@ class Copula(Family):
     """
 
     kind = "copula"
-    required = (("pdf", "log_density"), ("cdf",), ("hfunc", "conditional"))
+    required = (("pdf", "log_density"), ("hfunc", "conditional"))
 
     @quiet
     def pdf(self, a: Array, b: Array, *theta: Any) -> Array:
         """The density."""
         return np.exp(self.log_density(*_both(a, b), *theta))
 
+    @quiet
     def cdf(self, a: Array, b: Array, *theta: Any) -> Array:
-        """P(A <= a, B <= b)."""
-        raise NotImplementedError
+        """P(A <= a, B <= b), the integral of `hfunc` over a. No fit needs it."""
+
+        def reached(share: float) -> Array:
+            return self.mended_hfunc(share * np.asarray(a), b, *theta)
+
+        return a * integrate.quad_vec(reached, 0, 1, epsabs=1e-8, norm="max", limit=200)[0]
 
     @quiet
     def hfunc(self, a: Array, b: Array, *theta: Any) -> Array:
@@ -69,48 +71,29 @@ class Copula(Family):
 
     def log_density(self, a: Probability, b: Probability, *theta: Any) -> Array:
         """The log of `pdf`, with both tails of its arguments."""
-        return np.log(np.maximum(self._call("pdf", a.lower, b.lower, theta), 0))
+        return np.log(np.maximum(self.plain["pdf"](a.lower, b.lower, *theta), 0))
 
     def conditional(self, a: Probability, b: Probability, *theta: Any) -> Probability:
         """`hfunc`, with both tails of its arguments and its result."""
-        reached = self._call("hfunc", a.lower, b.lower, theta)
+        reached = self.plain["hfunc"](a.lower, b.lower, *theta)
         return Probability.from_tails(np.clip(reached, 1e-300, 1 - 1e-16))
 
-    def _call(self, method: str, a: Array, b: Array, theta: tuple[Array, ...]) -> Array:
-        """A plain formula, with the limits that a textbook leaves to its reader."""
-        theta = tuple(np.asarray(value, dtype=float) for value in theta)
+    def mended_hfunc(self, a: Array, b: Array, *theta: Any) -> Array:
+        """`hfunc` as a fit sees it."""
+        return self.conditional(*_both(a, b), *theta).lower
 
-        def at(edge: float, values: tuple[Array, ...]) -> Array:
-            first, second = np.broadcast_arrays(*(np.clip(p, edge, 1 - edge) for p in (a, b)))
-            return getattr(self, method)(first, second, *values)
+    @cached_property
+    def plain(self) -> dict[str, PlainFormula]:
+        """The plain methods, mended where floating point fails them.
 
-        def off_zero(edge: float, step: float) -> Array:
-            return at(edge, tuple(np.where(np.abs(each) < 1e-12, step, each) for each in theta))
-
-        result = at(_EDGES[0], theta)
-        is_zero = sum(np.abs(value) < 1e-12 for value in theta) > 0
-        # At 0 a power such as 1 ** inf is wrong though finite, so the limit is always taken.
-        if np.any(is_zero) and (np.any(~np.isfinite(result)) or self._is_singular(method)):
-            limit = 2 * off_zero(_EDGES[0], _NEAR_ZERO) - off_zero(_EDGES[0], 2 * _NEAR_ZERO)
-            result = np.where(is_zero, limit, result)
-        for edge in _EDGES[1:]:
-            if np.isfinite(result).all():
-                return result
-            result = np.where(np.isfinite(result), result, at(edge, theta))
-        # An infinite density is as useless as NaN, which inf - inf turns it into.
-        self.refuse_nan(method, result - result, theta, np.isnan(a + b))
-        return result
-
-    def _is_singular(self, method: str) -> bool:
-        """Whether a formula divides by its one parameter."""
-        if len(self.parameters) != 1:
-            return False
-        try:
-            with np.errstate(divide="raise", invalid="raise"):
-                getattr(self, method)(_PROBE_B, _PROBE_B[::-1], np.asarray(0.0))
-        except FloatingPointError:
-            return True
-        return False
+        They overflow far from the edges only when the dependence is all but perfect. A density of
+        0 then keeps the search away.
+        """
+        return {
+            "pdf": PlainFormula(self, "pdf", _nothing),
+            "hfunc": PlainFormula(self, "hfunc", np.less_equal),
+            "cdf": PlainFormula(self, "cdf", np.minimum),
+        }
 
     def conditional_quantile(self, a: Probability, p: Probability, *theta: Any) -> Probability:
         """The inverse of `conditional` in its second argument."""
@@ -132,27 +115,50 @@ class Copula(Family):
     def tau(self, *theta: Any) -> float:
         """Kendall's tau. For a folded copula, that of (a, |2b - 1|)."""
 
-        def pair(a: Array, b: Array) -> tuple[Array, Array]:
-            return self._call("cdf", a, b, theta), self.conditional(*_both(a, b), *theta).lower
+        def reached(a: Array, b: Array) -> Array:
+            if self.folded:
+                return 2 * self.mended_hfunc(a, (1 + b) / 2, *theta) - 1
+            return self.mended_hfunc(a, b, *theta)
 
-        def unfolded(a: Array, size: Array) -> tuple[Array, Array]:
-            joint, reached = pair(a, (1 + size) / 2)
-            return 2 * joint - a, 2 * reached - 1
+        return kendall_tau(reached)
 
-        return kendall_tau(unfolded if self.folded else pair)
+    @quiet
+    def breaks_down(self, *theta: float) -> bool:
+        """Whether a plain formula that a fit would call overflows even far from the edges."""
+        return any(
+            not self.overrides(override) and self.plain[method].breaks_down(*theta)
+            for method, override in (("pdf", "log_density"), ("hfunc", "conditional"))
+        )
 
     @cached_property
     @quiet
+    def _departures(self) -> dict[tuple[float, ...], float]:
+        """The greatest |log density| at a few places, for each likely point of independence."""
+        choices = [
+            dict.fromkeys(
+                np.clip([start, *parameter.landmarks, np.inf], *parameter.limits).tolist()
+            )
+            for parameter, start in zip(self.parameters, self.starting_values, strict=True)
+        ]
+        departures = {}
+        for theta in product(*choices):
+            with suppress(FrontierError, ValueError):  # a bound may be no copula at all
+                logs = self.log_density(*_both(_PROBE_A, _PROBE_B), *theta)
+                departures[theta] = round(np.nan_to_num(np.abs(logs), nan=np.inf).max(), 5)
+        return departures
+
+    @cached_property
     def independence(self) -> tuple[float, ...] | None:
         """The parameters at which this is the independence copula. Found, if there is just one."""
-        if len(self.parameters) != 1:
-            return None
-        (parameter,), (a, b) = self.parameters, _both(_PROBE_A, _PROBE_B)
-        for value in (0.0, 1.0):
-            inside = parameter.limits[0] <= value <= parameter.limits[1]
-            if inside and np.allclose(self.log_density(a, b, value), 0, atol=1e-6):
-                return (value,)
-        return None
+        points = [theta for theta, departure in self._departures.items() if departure == 0]
+        return points[0] if len(points) == 1 and self.parameters else None
+
+    @cached_property
+    def weakest(self) -> tuple[float, ...]:
+        """Parameters at which this is the independence copula, or else comes nearest to it."""
+        if self.independence is not None:
+            return tuple(self.independence)
+        return min(self._departures, key=self._departures.__getitem__, default=self.starting_values)
 
     @cached_property
     @quiet
@@ -174,23 +180,75 @@ class Copula(Family):
 
     @cached_property
     @quiet
-    def _strengths(self) -> list[Strength]:
-        """For each parameter, tau along its range while the others keep their starting values."""
-        start = self.starting_values
+    def _axes(self) -> list[Strength]:
+        """For each parameter, tau along its range while the others add as little as they can."""
 
-        def along(place: int) -> Strength:
-            return Strength(
-                self.parameters[place],
-                lambda value: self.tau(*start[:place], value, *start[place + 1 :]),
-            )
+        def along(place: int, through: tuple[float, ...]) -> Strength:
+            point = partial(with_value, through, place)
+            return Strength(self, self.parameters[place], point, through[place])
 
-        return [along(place) for place in range(len(start))]
+        if len(self.parameters) == 1 and not self.breaks_down(*self.starting_values):
+            return [along(0, self.starting_values)]
+        axes = [along(place, self.weakest) for place in range(len(self.parameters))]
+        # A parameter that does nothing there is followed where the others bring dependence.
+        points = (self._towards_start(distance) for distance in (1, 0.5, 0.25))
+        ordinary = next((point for point in points if not self.breaks_down(*point)), self.weakest)
+        return [along(place, ordinary) if axis.is_flat else axis for place, axis in enumerate(axes)]
+
+    def _towards_start(self, distance: float) -> tuple[float, ...]:
+        """The line that is at `weakest` for 0, and at the starting values for 1."""
+        origin = np.array(self.weakest)
+        return tuple(origin + distance * (self.starting_values - origin))
+
+    @cached_property
+    @quiet
+    def _lines(self) -> list[Strength]:
+        """A line along which all the parameters move together, and then the axes."""
+        if len(self.parameters) < 2:
+            return self._axes
+        low, high = np.transpose(self._box)
+
+        def point(distance: float) -> tuple[float, ...]:
+            return tuple(np.clip(self._towards_start(distance), low, high).tolist())
+
+        distance = Parameter("distance", search=(-3.0, 3.0))
+        return [Strength(self, distance, point, 0.0), *self._axes]
+
+    @cached_property
+    def _box(self) -> list[tuple[float, float]]:
+        return [
+            parameter.search or self._axes[place].limits
+            for place, parameter in enumerate(self.parameters)
+        ]
+
+    @cached_property
+    @quiet
+    def _corners(self) -> dict[tuple[float, ...], float]:
+        """Tau at each corner of the search."""
+        taus = {}
+        for corner in product(*self._box):
+            with suppress(FrontierError):  # where all are extreme, a formula may fail
+                taus[corner] = self.tau(*corner)
+        return taus
 
     @cached_property
     def searched_parameters(self) -> tuple[Parameter, ...]:
         """`parameters`, with the search stopped where the dependence is all but perfect."""
+
+        def is_degenerate(place: int, side: int) -> bool:
+            """Whether the search is cut short where tau is strong, whatever the others are."""
+            end = self._box[place][side]
+            taus = (tau for corner, tau in self._corners.items() if corner[place] == end)
+            is_strong = all(abs(tau) > STRONG_TAU for tau in taus)
+            is_declared = self.parameters[place].degenerate[side]
+            return is_declared or (self._axes[place].is_cut[side] and is_strong)
+
+        def searched(place: int) -> Parameter:
+            degenerate = is_degenerate(place, 0), is_degenerate(place, 1)
+            return replace(self.parameters[place], search=self._box[place], degenerate=degenerate)
+
         return tuple(
-            self._strengths[place].searched if parameter.search is None else parameter
+            parameter if parameter.search else searched(place)
             for place, parameter in enumerate(self.parameters)
         )
 
@@ -198,21 +256,17 @@ class Copula(Family):
     @quiet
     def tau_range(self) -> tuple[float, float]:
         """The weakest and strongest tau that the search reaches."""
-        taus = np.concatenate([each.taus for each in self._strengths] or [np.array([self.tau()])])
+        taus = [tau for line in self._lines for tau in line.taus] or [self.tau()]
         if len(self.parameters) > 1:
-            for corner in product(*(each.limits for each in self.searched_parameters)):
-                with suppress(FrontierError):  # where all are extreme, a formula may overflow
-                    taus = np.append(taus, self.tau(*corner))
-        taus = taus.clip(-STRONGEST_TAU, STRONGEST_TAU)
-        return float(taus.min()), float(taus.max())
+            taus += self._corners.values()
+        low, high = np.clip([min(taus), max(taus)], -STRONGEST_TAU, STRONGEST_TAU)
+        return float(low), float(high)
 
     def with_tau(self, tau: float) -> tuple[float, ...]:
-        """Parameters whose tau is near `tau`, moving the one parameter that gets nearest."""
-        theta = list(self.starting_values)
-        if theta:
-            place = int(np.argmin([each.shortfall(tau) for each in self._strengths]))
-            theta[place] = self._strengths[place].value_at(tau)
-        return tuple(theta)
+        """Parameters whose tau is near `tau`, on the first of a few lines that gets nearest."""
+        if not self.parameters:
+            return ()
+        return min(self._lines, key=lambda line: round(line.shortfall(tau), 2)).point_at(tau)
 
     def validate(self) -> None:
         super().validate()
@@ -228,3 +282,7 @@ class Copula(Family):
 def _both(a: Array, b: Array) -> tuple[Probability, Probability]:
     a, b = np.broadcast_arrays(a, b)
     return Probability.from_tails(a), Probability.from_tails(b)
+
+
+def _nothing(a: Array, b: Array) -> Array:
+    return np.zeros_like(a * b)

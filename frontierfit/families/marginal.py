@@ -8,11 +8,20 @@ from typing import Any, ClassVar
 import numpy as np
 
 from frontierfit.errors import FrontierError
-from frontierfit.families.base import KINK_PROBE, Family, has_kink, solve_each
+from frontierfit.families.base import (
+    KINK_PROBE,
+    OVERFLOW,
+    Family,
+    at_places,
+    has_kink,
+    meets,
+    solve_each,
+)
+from frontierfit.families.reach import workable
 from frontierfit.numerics.interpolation import Table, for_large_values
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import normal_logpdf, quiet
-from frontierfit.parameters import Array, Link, Numbers
+from frontierfit.parameters import Array, Link, Numbers, Parameter
 
 _Shapes = tuple[Numbers, ...]
 #: A tail below this has lost too many digits to subtraction, and is integrated instead.
@@ -73,12 +82,19 @@ class Marginal(Family):
 
     def _call(self, method: str, x: Array, shapes: _Shapes, limit: Numbers) -> Array:
         """A plain formula, with its `limit` where it overflows far out in a tail."""
-        result = getattr(self, method)(x, *map(np.asarray, shapes))
-        if np.isfinite(result).all():
+        formula = getattr(self, method)
+        result = formula(x, *map(np.asarray, shapes))
+        failed = ~np.isfinite(result)
+        if not failed.any():
             return result
-        remote = self.is_remote(x)
-        self.refuse_nan(method, result, shapes, remote)
-        return np.where(remote & ~np.isfinite(result), limit, result)
+        excused = self.is_remote(x)
+        # At an extreme shape the tails begin near the centre.
+        unexplained = np.isnan(result) & ~excused
+        if unexplained.any() and shapes:
+            arguments = (np.asarray(at_places(values, unexplained)) for values in (x, *shapes))
+            excused = excused | meets(OVERFLOW, formula, *arguments)
+        self.refuse_nan(method, result, shapes, excused)
+        return np.where(excused & failed, limit, result)
 
     def mend_tails(self, lower: Array, x: Array, *shapes: Any) -> Probability:
         """Both tails from a plain cdf, by integrating the density where a tail is thin."""
@@ -142,6 +158,15 @@ class Marginal(Family):
         if self.fast or np.size(x) < 400 or any(np.ndim(shape) for shape in shapes):
             return self.tails(x, *shapes)
         return Probability.from_score(_look_up(_table(_score, self, tuple(map(float, shapes))), x))
+
+    @cached_property
+    @quiet
+    def searched_parameters(self) -> tuple[Parameter, ...]:
+        """`parameters`, with the search stopped where the formulas stop being a distribution."""
+        return tuple(
+            parameter if parameter.search else workable(self, place)
+            for place, parameter in enumerate(self.parameters)
+        )
 
     def is_remote(self, x: Array) -> Array:
         """Where a formula may overflow: far out in a tail, or at an end of the support."""

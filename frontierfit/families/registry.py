@@ -15,7 +15,7 @@ import pluggy
 from frontierfit.errors import FrontierError, FrontierWarning, unknown
 from frontierfit.families import builtin, hooks
 from frontierfit.families.base import Family
-from frontierfit.families.closed_form import ClosedForm
+from frontierfit.families.closed_form import ClosedForm, DensityOnly
 from frontierfit.families.copula import Copula
 from frontierfit.families.copulas.constructions import Folded, Rotated
 from frontierfit.families.marginal import Inefficiency, Noise
@@ -72,7 +72,7 @@ class Registry:
         forms = [each for offered in manager.hook.frontierfit_closed_forms() for each in offered]
         if not all(isinstance(each, ClosedForm) for each in forms):
             raise FrontierError("Its closed forms must be instances of frontierfit.ClosedForm.")
-        self.closed_forms += forms
+        self.closed_forms += forms if plugin is builtin else map(DensityOnly, forms)
         for kind, each in offers:
             try:
                 self._add_family(kind, each, owner)

@@ -1,102 +1,146 @@
-"""Kendall's tau of any copula, and how it changes along a parameter."""
+"""Kendall's tau of any copula, and how it changes along a line through the parameters."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
+from scipy import integrate, special
 
 from frontierfit.errors import FrontierError
-from frontierfit.numerics.quadrature import normal_rule
+from frontierfit.numerics.special import normal_logpdf
 from frontierfit.parameters import Array, Parameter
+
+if TYPE_CHECKING:
+    from frontierfit.families.copula import Copula
 
 #: Beyond this Kendall's tau, v is all but a function of u.
 STRONGEST_TAU = 0.9
-#: Beyond this one, a plain formula that breaks down in floating point ends the search instead.
-_STRONG_TAU = 0.75
+#: Beyond this one, a search that has to stop has as good as reached the strongest.
+STRONG_TAU = 0.65
+#: Up to this one, only a ridge makes b given a as concentrated as it is at the strongest.
+_RIDGE_TAU = 0.8
+#: Below this one, there is as good as no dependence.
+_WEAK_TAU = 0.01
+#: The normal scores of a and of b on which tau is integrated.
+_SCORES = np.linspace(-5.5, 5.5, 193)
+_LEVELS = special.ndtr(_SCORES)
+_WEIGHTS = np.exp(normal_logpdf(_SCORES))
 
 
-def kendall_tau(cdf_and_hfunc: Callable[[Array, Array], tuple[Array, Array]]) -> float:
-    """4 E[C(A, B)] - 1, as a sum over the steps of h: a ridge in the density does no harm."""
-    nodes, weights = normal_rule(5.5)
-    a, b = nodes.lower[:, None], special.ndtr(np.linspace(-5.5, 5.5, 257))
-    joint, reached = cdf_and_hfunc(a, b)
+def kendall_tau(hfunc: Callable[[Array, Array], Array]) -> float:
+    """4 E[C(A, B)] - 1, where C is the integral of h over a.
 
-    def trapezoids(step: int) -> Array:
-        heights = joint[:, ::step]
-        return np.sum((heights[:, 1:] + heights[:, :-1]) / 2 * np.diff(reached[:, ::step]), axis=1)
+    The mean over b is a sum over the steps of h, so a ridge in the density does no harm.
+    """
+    reached = hfunc(_LEVELS[:, None], _LEVELS)
 
-    mean = (4 * trapezoids(1) - trapezoids(2)) / 3  # Richardson's extrapolation
-    return float(4 * weights @ mean / weights.sum() - 1)
+    def by_trapezoids(step: int) -> float:
+        h = reached[::step, ::step]
+        weights = _WEIGHTS[::step] / _WEIGHTS[::step].sum()
+        joint = integrate.cumulative_trapezoid(weights[:, None] * h, axis=0, initial=0)
+        return weights @ integrate.trapezoid(joint, h, axis=1)
+
+    mean = (4 * by_trapezoids(1) - by_trapezoids(2)) / 3  # Richardson's extrapolation
+    return float(4 * mean - 1)
+
+
+def has_ridge(hfunc: Callable[[Array, Array], Array]) -> bool:
+    """Whether b's normal score, given a, is more concentrated than at the strongest tau.
+
+    Tau misses a ridge that holds only a part of the mass. The measure is the integral of the
+    squared density, which for a Gaussian copula is 1 / (2 √π cos(π tau / 2)).
+    """
+    steps = np.diff(hfunc(_LEVELS[:, None], _LEVELS), axis=1)
+    concentration = np.average((steps**2 / np.diff(_SCORES)).sum(axis=1), weights=_WEIGHTS)
+    return bool(concentration > 1 / (2 * np.sqrt(np.pi) * np.cos(np.pi / 2 * STRONGEST_TAU)))
 
 
 class Strength:
-    """Tau along one parameter, from its starting value to each limit or to the strongest tau."""
+    """Tau along a line, from a starting value to each limit or to the strongest tau.
 
-    def __init__(self, parameter: Parameter, tau: Callable[[float], float]) -> None:
+    `parameter` is the position on the line, and `point` gives the copula's parameters there.
+    """
+
+    def __init__(
+        self,
+        copula: "Copula",
+        parameter: Parameter,
+        point: Callable[[float], tuple[float, ...]],
+        start: float,
+    ) -> None:
+        self.copula = copula
         self.parameter = parameter
+        self.point = point
         link = parameter.search_link
         limits = link.index(np.array(parameter.limits))
-        start = float(np.clip(link.index(parameter.starting_values[0]), *limits))
-        found = {start: tau(self._value(start))}
-        self.is_cut = tuple(
-            self._walk(
-                lambda index: tau(self._value(index)), found, start, end, np.ptp(limits) / 15
-            )
-            for end in limits
-        )
-        self.indices = np.array(sorted(found))
-        self.taus = np.array([found[index] for index in self.indices])
+        first = float(np.clip(link.index(start), *limits))
+        self._known = {first: copula.tau(*point(self._value(first)))}
+        self.is_cut = tuple(self._walk(first, end, np.ptp(limits) / 15) for end in limits)
+        self.indices = np.array(sorted(self._known))
+        self.taus = np.array([self._known[index] for index in self.indices])
 
     def _value(self, index: float) -> float:
         return float(np.clip(self.parameter.search_link.value(index), *self.parameter.limits))
 
-    @staticmethod
-    def _walk(
-        tau: Callable[[float], float], found: dict[float, float], at: float, end: float, step: float
-    ) -> bool:
-        """Add points from `at` to `end`, and say whether dependence grew too strong before it."""
-        is_cut, halvings = False, 0
+    def _walk(self, at: float, end: float, step: float) -> bool:
+        """Add points from `at` to `end`, and say whether the walk had to stop before it."""
+        halvings, mistake = 0, None
         while at != end and halvings < 10:
             trial = float(np.clip(end, at - step, at + step))
             try:
-                reached = tau(trial)
-            except FrontierError:
-                if abs(found[at]) < _STRONG_TAU:
-                    raise
-                reached = np.inf
-            if abs(reached) > max(STRONGEST_TAU + 1e-4, abs(found[at])):
-                is_cut = True
-            else:
-                at, found[trial] = trial, reached
-            if is_cut:
-                step, halvings = step / 2, halvings + 1
-        return is_cut
+                if is_reached := self._reaches(trial, abs(self._known[at])):
+                    at = trial
+                else:
+                    mistake = None
+            except FrontierError as error:
+                is_reached = False
+                mistake = None if trial == end else error  # a family need not exist on its bound
+            if halvings or not is_reached:
+                step /= 2
+                halvings += 1
+        # Neither overflow nor strong dependence explains this NaN.
+        if mistake is not None and abs(self._known[at]) < STRONG_TAU:
+            raise mistake
+        return halvings > 0
+
+    def _reaches(self, index: float, previous_tau: float) -> bool:
+        """Record tau at this index, unless the formulas fail or v is all but a function of u."""
+        theta = self.point(self._value(index))
+        if self.copula.breaks_down(*theta):
+            return False
+        tau = self.copula.tau(*theta)
+        if abs(tau) > max(STRONGEST_TAU + 1e-4, previous_tau):
+            return False
+        may_hide_ridge = len(theta) > 1 and abs(tau) < _RIDGE_TAU
+        if may_hide_ridge and has_ridge(lambda a, b: self.copula.mended_hfunc(a, b, *theta)):
+            return False
+        self._known[index] = tau
+        return True
 
     @property
-    def searched(self) -> Parameter:
-        """The parameter, with its search ending where the walk did."""
-        declared = self.parameter.degenerate
-        degenerate = (declared[0] or self.is_cut[0], declared[1] or self.is_cut[1])
-        return replace(self.parameter, search=(self._end(0), self._end(1)), degenerate=degenerate)
+    def is_flat(self) -> bool:
+        return bool(np.ptp(self.taus) < _WEAK_TAU)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The parameter's search, which ends where the walk did."""
+        return self._end(0), self._end(1)
 
     def _end(self, side: int) -> float:
         if self.is_cut[side]:
             return self._value(self.indices[-side])
-        limit, bound = (
-            self.parameter.limits[side],
-            (self.parameter.lower, self.parameter.upper)[side],
-        )
+        limit = self.parameter.limits[side]
+        bound = (self.parameter.lower, self.parameter.upper)[side]
         # Where independence is a limit, come near enough to match that model's likelihood.
-        is_weak = abs(self.taus[-side]) < 0.01 and np.isfinite(bound)
+        is_weak = abs(self.taus[-side]) < _WEAK_TAU and np.isfinite(bound)
         return bound + (limit - bound) / 100 if is_weak else limit
 
     def shortfall(self, tau: float) -> float:
-        """How far `tau` lies outside what this parameter reaches."""
+        """How far `tau` lies outside what this line reaches."""
         return max(self.taus.min() - tau, tau - self.taus.max(), 0)
 
-    def value_at(self, tau: float) -> float:
-        """The value at which tau comes nearest to `tau`."""
+    def point_at(self, tau: float) -> tuple[float, ...]:
+        """The copula's parameters where tau comes nearest to `tau`."""
         order = np.argsort(self.taus)
         known = np.arctanh(self.taus[order].clip(-0.9999, 0.9999))
-        return self._value(np.interp(np.arctanh(tau), known, self.indices[order]))
+        return self.point(self._value(np.interp(np.arctanh(tau), known, self.indices[order])))

@@ -8,7 +8,7 @@ from scipy import special
 from textbook import FORMULA
 
 import frontierfit as ff
-from frontierfit.families.closed_form import Rows
+from frontierfit.families.closed_form import Density, Rows
 from frontierfit.families.registry import registry
 from frontierfit.testing import check_closed_form
 
@@ -118,3 +118,36 @@ def test_a_plugin_can_add_one(monkeypatch):
     assert form.calls > 0
     assert closed.llf == pytest.approx(integrated.llf, abs=1e-5)
     assert_allclose(closed.std_errors, integrated.std_errors, rtol=0.01)
+
+
+class Overconfident(Careless):
+    """Wrong for cost, and with derivatives and scores that are always wrong."""
+
+    has_hessian = True
+
+    def derivatives(self, rows, sign):
+        first = dict.fromkeys(rows.values, np.ones(rows.count))
+        return Density(self.logpdf(rows, sign), first, {("e", "e"): -np.ones(rows.count)})
+
+    def posterior(self, rows, sign, levels):
+        return np.zeros((rows.count, 4 + len(levels)))
+
+
+@pytest.mark.parametrize("cost", [False, True])
+def test_a_form_with_a_hessian_is_not_taken_on_trust(cost, monkeypatch):
+    formula = "-" * cost + FORMULA
+    options = {"data": ff.datasets.farms(150), "inefficiency": "uniform", "cost": cost}
+    integrated = ff.fit(formula, **options)
+
+    class Plugin:
+        @ff.hookimpl
+        def frontierfit_closed_forms(self):
+            return [Overconfident()]
+
+    scores = integrated.efficiency(uncertainty=False)
+    monkeypatch.setattr(registry(), "closed_forms", list(registry().closed_forms))
+    registry().add(Plugin(), "uniform")
+    closed = ff.fit(formula, **options)
+    assert closed.llf == pytest.approx(integrated.llf, abs=1e-5)
+    assert_allclose(closed.std_errors, integrated.std_errors, rtol=0.01)
+    assert_allclose(closed.efficiency(uncertainty=False)["te"], scores["te"], atol=1e-3)

@@ -28,7 +28,7 @@ def spoilt(kind, method):
 @pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
 @pytest.mark.parametrize(
     ("kind", "method"),
-    [("copula", each) for each in ("pdf", "cdf", "hfunc", "log_density", "conditional", "tau")]
+    [("copula", each) for each in ("pdf", "hfunc", "log_density", "conditional", "tau")]
     + [("copula", "conditional_quantile")]
     + [
         (kind, each)

@@ -19,6 +19,9 @@ class _Derived(Copula):
     def searched_parameters(self) -> tuple[Parameter, ...]:
         return self.base.searched_parameters
 
+    def breaks_down(self, *theta: float) -> bool:
+        return self.base.breaks_down(*theta)
+
 
 class Rotated(_Derived):
     """c(1 - a, b) at 90 degrees, c(1 - a, 1 - b) at 180, and c(a, 1 - b) at 270.
@@ -53,7 +56,7 @@ class Rotated(_Derived):
 
     def cdf(self, a: Array, b: Array, *theta: Array) -> Array:
         second = 1 - b if self.flips_b else b
-        joint = self.base.cdf(1 - a if self.flips_a else a, second, *theta)
+        joint = self.base.plain["cdf"](1 - a if self.flips_a else a, second, *theta)
         joint = second - joint if self.flips_a else joint
         return a - joint if self.flips_b else joint
 
@@ -98,7 +101,7 @@ class Folded(_Derived):
 
     def cdf(self, a: Array, b: Array, *theta: Array) -> Array:
         size = np.maximum(np.abs(2 * b - 1), 1e-15)
-        return (a + np.sign(2 * b - 1) * self.base.cdf(a, size, *theta)) / 2
+        return (a + np.sign(2 * b - 1) * self.base.plain["cdf"](a, size, *theta)) / 2
 
     def tau(self, *theta: float) -> float:
         return self.base.tau(*theta)
