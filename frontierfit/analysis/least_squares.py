@@ -39,13 +39,14 @@ def least_squares_table(estimate: Estimate) -> pd.DataFrame:
         spread = inverse @ free @ sample.variance_root(scores, True)
     is_settled = np.linalg.norm(inverse @ free, axis=1) < 1e-8 * np.linalg.norm(inverse, axis=1)
     errors = np.where(is_settled, 0.0, np.linalg.norm(spread, axis=1))
+    # Rounding would show a coefficient that is held at 0 as 1e-17.
     coefficients = np.where(is_settled, coefficients.round(10) + 0.0, coefficients)
     table = pd.DataFrame({"estimate": coefficients, "std_error": errors}, list(entry.names))
     return table.assign(p_value=2 * special.stdtr(freedom, -np.abs(coefficients / errors)))
 
 
 def least_squares(estimate: Estimate) -> Array:
-    """Centred. With firm effects they are those within firms."""
+    """The residuals, centred. With firm effects they are those within firms."""
     frontier = estimate.model.frontiers(estimate.params)[0].frontier
     entry = frontier.parameters["e"]  # whitened, so that least squares is at 0
     whitening = np.eye(len(entry.names))
@@ -64,10 +65,11 @@ def least_squares(estimate: Estimate) -> Array:
 def _on_coefficients(model: Model, names: tuple[str, ...]) -> list[Constraint]:
     """The constraints that bear on these coefficients alone, and in every class."""
     prefixes = [f"{group}." for group in model.parameters.groups] or [""]
-    values = {name: {model.fixed.get(prefix + name) for prefix in prefixes} for name in names}
-    fixed = {
-        name: value for name, (value, *others) in values.items() if value is not None and not others
-    }
+    fixed = {}
+    for name in names:
+        value, *others = {model.fixed.get(prefix + name) for prefix in prefixes}
+        if value is not None and not others:
+            fixed[name] = value
     return [*held(fixed), *(each for each in model.constraints if set(each.names) <= set(names))]
 
 
@@ -87,6 +89,7 @@ def _constrained(
     sizes = np.array([len(each.floors) for each in constraints])
     equal = np.repeat([each.equal for each in constraints], sizes)
     lengths = np.linalg.norm(rows @ transform, axis=1)
+    lengths[lengths == 0] = 1  # a row of monotonicity that an offset settles
     normals = rows @ transform / lengths[:, None]
     allowed = Region(step - np.inf, step + np.inf, np.asarray, normals, floors / lengths, equal)
     if (nearest := allowed.nearest(step)) is None:

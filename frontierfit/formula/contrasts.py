@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from frontierfit.data.values import as_factor, as_numbers, is_kind, labels_of
 from frontierfit.formula.design import Design
@@ -30,6 +31,14 @@ class Contrast(NamedTuple):
     to_levels: dict[str, Move]
 
 
+class _Switch(NamedTuple):
+    """What a contrast sets: the expression at which these chains end."""
+
+    chains: list[Chain]
+    #: That expression, or a term that renames its values. It gives the names and the base.
+    shown: Node
+
+
 class Determinants:
     """The variables behind some right-hand sides."""
 
@@ -50,12 +59,12 @@ class Determinants:
         switches = self._switches() if contrasts else {}
         moves: dict[str, Move | Contrast] = {}
         for variable, paths in self._smooth.items():
-            if variable in switches:
-                moves[variable.text] = self._contrast(variable.text, switches.pop(variable))
+            if switch := switches.pop(variable, None):
+                moves[switch.shown.text] = self._contrast(switch)
             else:
                 moves[slope_name(paths)] = self._slope(paths)
-        for switch, chains in switches.items():
-            moves[switch.text] = self._contrast(switch.text, chains)
+        for switch in switches.values():
+            moves[switch.shown.text] = self._contrast(switch)
         steps = [atom for atom in self._steps if not (contrasts and self._is_discrete(atom))]
         per_unit: dict[str, Move] = {}
         for role, terms in self._sides.items():
@@ -75,53 +84,75 @@ class Determinants:
         """Whether it is a factor, and not numbers or truths."""
         return is_kind(self._slopes.evaluate(node), "factor", "text") and node not in self._smooth
 
-    def _first_rows(self, node: Node) -> np.ndarray:
-        """A row of the input for each value that it takes in the sample, the base first."""
+    def _order(self, node: Node) -> np.ndarray:
+        """For each row of the sample, a number by which its value sorts."""
         value = self._slopes.evaluate(node)[self._slopes.kept]
-        order = as_factor(value).codes if self._has_labels(node) else as_numbers(value)
-        return self._slopes.kept[np.unique(order, return_index=True)[1]]
+        return as_factor(value).codes if self._has_labels(node) else as_numbers(value)
+
+    def _is_column(self, node: Node) -> bool:
+        value = self._slopes.evaluate(node)
+        is_matrix = isinstance(value, np.ndarray) and value.ndim > 1
+        return len(value) == len(self._slopes.evaluate.source.index) and not is_matrix
 
     def _is_discrete(self, node: Node) -> bool:
         """Whether it is a factor, or a column with two values."""
-        value = self._slopes.evaluate(node)
-        if len(value) != len(self._slopes.evaluate.source.index):
+        if not self._is_column(node):
             return False
-        if isinstance(value, np.ndarray) and value.ndim > 1:
-            return False
-        return self._has_labels(node) or len(self._first_rows(node)) == 2
+        return self._has_labels(node) or len(np.unique(self._order(node))) == 2
+
+    def _alias(self, node: Node) -> Node | None:
+        """A discrete term that only renames its values, as factor(year) and I(age > 40) do."""
+        if not self._is_column(node):
+            return None
+        for atom in self._steps:
+            if node in atom.walk() and self._is_discrete(atom):
+                own, renamed = (pd.factorize(self._order(each))[0] for each in (node, atom))
+                if np.array_equal(own, renamed):
+                    return atom
+        return None
 
     def _chains(self, node: Node) -> list[Chain]:
-        """Those down to the innermost discrete expressions: `coop`, `age > 40`, `factor(year)`."""
+        """Those down to the innermost discrete expressions, such as `coop` and `age > 40`."""
         evaluate = self._slopes.evaluate
         if node in evaluate.memory.constants or not evaluate.variables.keys() & node.names():
             return []
         # What reads other rows is a variable of its own.
         arguments = () if node.calls("ave", *SHIFTS) else node.arguments
         chains = [(node, *chain) for argument in arguments for chain in self._chains(argument)]
-        return chains or ([(node,)] if self._is_discrete(node) else [])
+        if not chains and (self._is_discrete(node) or self._alias(node)):
+            return [(node,)]
+        return chains
 
-    def _switches(self) -> dict[Node, list[Chain]]:
-        """What the contrasts set, by the expression that names them, with the chains to it."""
+    def _switches(self) -> dict[Node, _Switch]:
+        """By the expression that each sets."""
         by_end: dict[Node, list[Chain]] = {}
         for atom in self._atoms:
             for chain in self._chains(atom):
                 by_end.setdefault(chain[-1], []).append(chain)
         switches = {}
         for end, chains in by_end.items():
-            atom, *others = dict.fromkeys(chain[0] for chain in chains)
-            if others or atom not in self._steps:
-                # A comparison goes by the name of its term, I(age > 40), if it has one.
-                terms = (a for a in self._steps if a.calls("I") and a.arguments == (end,))
-                switches[next(terms, end)] = chains
-            elif self._is_discrete(atom):  # its only use, which may choose its own base and groups
-                switches[atom] = [(atom,)]
+            users = {chain[0] for chain in chains}
+            if len(users) == 1 and users <= set(self._steps):
+                # Its only term may join its levels, as I(region == "west") does.
+                if self._is_discrete(term := users.pop()):
+                    switches[term] = _Switch([(term,)], term)
+            elif self._is_discrete(end) and (end in self._smooth or end in users):
+                switches[end] = _Switch(chains, end)
+            elif alias := self._alias(end):
+                switches[end] = _Switch(chains, alias)
+            elif end.kind == "name" or not users.isdisjoint(self._steps):
+                # That leaves out a comparison that only makes a kink, as in I((z > 0) * z).
+                switches[end] = _Switch(chains, end)
         return switches
 
-    def _contrast(self, name: str, chains: list[Chain]) -> Contrast:
-        switch = chains[0][-1]
-        rows = self._first_rows(switch)
-        labels = labels_of(self._slopes.evaluate(switch)[rows[1:]])
-        names = [f"{name}[T.{label}]" for label in labels] if self._has_labels(switch) else [name]
+    def _contrast(self, switch: _Switch) -> Contrast:
+        chains, shown = switch
+        # A row of the input with each level, the base first.
+        rows = self._slopes.kept[np.unique(self._order(shown), return_index=True)[1]]
+        names = [shown.text]
+        if self._has_labels(shown):
+            labels = labels_of(self._slopes.evaluate(shown)[rows[1:]])
+            names = [f"{shown.text}[T.{label}]" for label in labels]
         cases = [self._slopes.atoms, *(self._set_as_on(row, chains) for row in rows)]
         contrast = Contrast({}, {level: {} for level in names})
         for role, terms in self._sides.items():
@@ -135,6 +166,6 @@ class Determinants:
 
     def _set_as_on(self, row: int, chains: list[Chain]) -> Atoms:
         """The atoms, if the expression at the chains' end had this row's value on every row."""
-        switch = chains[0][-1]
-        value = self._slopes.evaluate(switch)
-        return self._slopes.moved(chains, {switch: value[np.full(len(value), row)]})
+        end = chains[0][-1]
+        value = self._slopes.evaluate(end)
+        return self._slopes.moved(chains, {end: value[np.full(len(value), row)]})

@@ -22,7 +22,7 @@ def simulated_firms():
     z[3] = np.nan
     region = np.array(["east", "north", "west"])[data["firm"] % 3]
     d = data["firm"] % 2
-    return data.assign(z=z, region=region, d=d, coop=d == 1, sex=d + 1)
+    return data.assign(z=z, region=region, d=d, coop=d == 1, sex=d + 1, size=1 + data["firm"] % 3)
 
 
 FIRMS = simulated_firms()
@@ -59,6 +59,12 @@ def moments_on(result, data):
         ("coop + I(coop * z)", "z", {"coop": ({"coop": False}, {"coop": True})}),
         ("region * z", "I(region == 'west')", REGIONS),
         ("z", "I(region == 'west') + I(region == 'north')", REGIONS),
+        ("I((z > 0) * z)", "z", {}),
+        (
+            "factor(size)",
+            "I((size == 3) * z) + size",
+            {f"factor(size)[T.{k}]": ({"size": 1}, {"size": k}) for k in (2, 3)},
+        ),
         ("z", "I(region == 'west')", {"I(region == 'west')": (NORTH, WEST)}),
         (
             "z",
