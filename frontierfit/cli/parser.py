@@ -36,7 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     demo.add_argument("--seed", type=int, help="of the simulated sample (default: a typical one)")
     command("plugins", "plugins", "list the noises, inefficiencies and copulas")
     meta.add_argument("--group", metavar="COLUMN", help="or --classes, for latent groups")
-    meta.add_argument("--method", metavar="NAME", help="stochastic (default) or envelope")
+    meta.add_argument("--method", metavar="NAME", help="stochastic (default), envelope or maximum")
     _add_frontier(fit)
     _add_frontier(meta)
     _add_system(system)

@@ -10,7 +10,8 @@ import pandas as pd
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.errors import ConvergenceError, FrontierError
 from frontierfit.inference import parallel
-from frontierfit.meta.groups import Group, naming
+from frontierfit.meta.first_step import Group
+from frontierfit.meta.groups import naming
 from frontierfit.parameters import Array
 
 #: The gap ratios that are kept, over all rows and replications.
@@ -26,7 +27,7 @@ class MetafrontierBootstrap:
     Attributes
     ----------
     draws
-        The metafrontier's coefficients and each group's mean scores, NaN where a fit failed.
+        Any coefficients of the metafrontier and each group's mean scores, NaN where a fit failed.
     """
 
     draws: pd.DataFrame

@@ -14,10 +14,8 @@ from frontierfit.options import Job
 from frontierfit.result import Result
 
 
-def one_technology(
-    results: Sequence[Result], pooled: Job | None, units: int, **options: Any
-) -> HypothesisTest:
-    """`pooled` fits all the rows as one group, if it can. They hold so many independent `units`."""
+def one_technology(results: Sequence[Result], pooled: Job | None, **options: Any) -> HypothesisTest:
+    """`pooled` fits all the rows as one group, if it can."""
     if pooled and results[0] is results[1]:
         return replace(
             lrtest(pooled(), results[0], **options), name="Likelihood-ratio test of one class"
@@ -25,9 +23,10 @@ def one_technology(
     if options:
         raise FrontierError("The test takes options only where the groups are latent classes.")
     samples = [each.estimate.model.sample for each in results]
-    adds_up = sum(each.groups.units for each in samples) == units and samples[0].weights is None
-    if pooled is None or not adds_up or results[0].estimate.robust:
+    if pooled is None or samples[0].weights is not None or results[0].estimate.robust:
         return _wald(results)
+    if sum(sample.groups.units for sample in samples) != pooled.model.sample.groups.units:
+        return _wald(results)  # some firms change groups
     one = pooled()
     statistic = max(2 * (sum(each.llf for each in results) - one.llf), 0.0)
     df = sum(each.nparams for each in results) - one.nparams
@@ -36,15 +35,16 @@ def one_technology(
 
 def _wald(results: Sequence[Result]) -> HypothesisTest:
     """Of the frontiers' coefficients, whose estimates are taken to be independent."""
+    # A dummy that is redundant in one group cannot be compared.
+    names = [name for name in results[0].coef.index if all(name in r.coef for r in results)]
+    places = [result.params.index.get_indexer(names) for result in results]
     roots = [
-        each.estimate.covariance.root[each.params.index.isin(each.coef.index)] for each in results
+        result.estimate.covariance.root[own] for result, own in zip(results, places, strict=True)
     ]
     count = len(results) - 1
     contrasts = np.kron(np.c_[-np.ones(count), np.eye(count)], np.eye(len(roots[0])))
-    root, gaps = (
-        contrasts @ linalg.block_diag(*roots),
-        contrasts @ np.concatenate([e.coef for e in results]),
-    )
+    root = contrasts @ linalg.block_diag(*roots)
+    gaps = contrasts @ np.concatenate([result.coef[names] for result in results])
     sizes = np.linalg.norm(root, axis=1)
     used = sizes > 0
     z, _, df, _ = np.linalg.lstsq(

@@ -1,18 +1,12 @@
-"""The first step: a frontier for each group, or for each latent class."""
+"""Who is in which group, by a column or by latent class, and each group's fit."""
 
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from frontierfit.analysis.parameters import with_errors
-from frontierfit.analysis.rows import Rows
-from frontierfit.analysis.scores import point_scores
 from frontierfit.api import fit
 from frontierfit.call import Call, Scope
 from frontierfit.data.groups import read_groups
@@ -23,54 +17,13 @@ from frontierfit.formula import Design, Specification
 from frontierfit.formula.sample import chosen_rows
 from frontierfit.formula.specification import FRONTIER
 from frontierfit.formula.syntax import literal, parse
-from frontierfit.models.model import Component
+from frontierfit.meta.first_step import Group
 from frontierfit.options import Job, prepare, refuse
 from frontierfit.parameters import Array
 from frontierfit.result import Result
 
 #: A group with fewer rows than this for each parameter is refused.
 _ROWS_PER_PARAMETER = 2
-
-
-@dataclass(frozen=True, eq=False)
-class Group:
-    result: Result
-    #: Its rows' positions among the user's, and the frontiers that they lie on.
-    positions: Array
-    components: list[Component]
-
-    @cached_property
-    def _rows(self) -> Rows:
-        return Rows(self.result.estimate, self.components, self.components[0].frontier.design)
-
-    def _regression(self, params: Array) -> Array:
-        design = self._rows.design
-        values = self._rows.values(
-            lambda each, own: {"": each.frontier.frontier_on(design, own)[design.kept]}, params
-        )
-        return design.align(values[""])[self.positions]
-
-    def frontier(self, params: Array) -> Array:
-        """Firms' effects are no part of the technology, so each counts as their mean."""
-        if len(self.components) > 1:
-            return self._regression(params)
-        (part,), own = self.components, self._regression(params)
-        whole = part.frontier.predict(part.own(params)).to_numpy()[self.positions]
-        return own + np.mean(whole - own)
-
-    def errors(self) -> Array:
-        """The frontier's standard error on each row."""
-        table = with_errors(
-            self.result.estimate, lambda params: pd.Series(self._regression(params))
-        )
-        return table["std_error"].to_numpy()
-
-    def te(self, params: Array) -> Array:
-        def figures(part: Component, own: Array) -> dict[str, Array]:
-            scores = part.frontier.sample.align(point_scores(part.frontier, own)[0])
-            return {"": scores[self._rows.design.kept]}
-
-        return self._rows.design.align(self._rows.values(figures, params)[""])[self.positions]
 
 
 @contextmanager

@@ -158,3 +158,60 @@ def test_what_cannot_be_fitted_is_named(formula, options, message):
     ]
     with pytest.raises(ff.FrontierError, match=message):
         ff.metafrontier(formula, REGIONS.assign(small=REGIONS.index < 8, soil=soil), **options)
+
+
+@pytest.mark.parametrize("cost", [False, True])
+def test_the_maximum_is_the_best_group_frontier_on_each_row(cost):
+    data = regions([0, 0.1, 0.2], 150, tilt=1.0, cost=cost)  # these frontiers cross
+    fits, own = own_frontiers(data, cost=cost)
+    everywhere = pd.concat([result.predict(data) for result in fits.values()], axis=1)
+    gaps = own - everywhere.min(axis=1) if cost else everywhere.max(axis=1) - own
+    maximum = ff.metafrontier(FORMULA, data, "region", "maximum", cost=cost)
+    ratios = maximum.efficiency()["gap_ratio"]
+    assert_allclose(ratios, np.exp(-gaps), atol=1e-6)
+    assert data["region"][ratios > 1 - 1e-9].nunique() > 1
+
+
+def test_the_maximum_is_reported_and_bootstrapped_without_coefficients():
+    data = regions([0, 0.3], 100)
+    maximum = ff.metafrontier(FORMULA, data, "region", "maximum")
+    assert maximum.meta is None
+    assert "Maximum metafrontier" in maximum.summary()
+    assert "Metafrontier" not in ff.table(maximum, "markdown")
+    assert json.loads(maximum.to_json())["meta"] is None
+    assert 0.005 < maximum.bootstrap(8, n_jobs=1).std_errors["gap_ratio.east"] < 0.1
+
+
+def test_the_maximum_needs_each_frontier_at_every_row():
+    wet = REGIONS.index % 2 == 0
+    steep = (REGIONS.index % 3 == 0) & ~(wet & (REGIONS["region"] == "east"))
+    data = REGIONS.assign(wet=wet, steep=steep)
+    with pytest.raises(ff.FrontierError, match="group 'east'"):
+        ff.metafrontier(f"{FORMULA} + wet * steep", data, "region", "maximum")
+
+
+@pytest.mark.parametrize("method", ["stochastic", "envelope", "maximum"])
+@pytest.mark.parametrize("options", [{}, {"panel": PANEL, "firm_effect": "fixed"}], ids=str)
+def test_origins_change_nothing_and_weights_are_repeated_rows(options, method):
+    def scores(data, **more):
+        study = ff.metafrontier(FORMULA, data, "region", method, **options, **more)
+        return study.by_group().drop(columns="rows")
+
+    data = ff.datasets.unlike_firms(40, 5)
+    region = data["firm"] % 2
+    data = data.assign(region=region, log_y=data["log_y"] - 0.4 * region)
+    data["copies"] = 1 + data["firm"] % 3 + region
+    weighted = scores(data.assign(log_x1=data["log_x1"] + 2000), weights="copies")
+    repeated = data.loc[data.index.repeat(data["copies"])]
+    repeated = repeated.assign(firm=10 * repeated["firm"] + repeated.groupby(level=0).cumcount())
+    assert_allclose(weighted, scores(repeated.reset_index(drop=True)), atol=1e-4)
+    assert weighted.loc[1, "gap_ratio"] < 0.85
+
+
+def test_a_gap_in_the_second_step_costs_only_its_own_row():
+    data = REGIONS.assign(age=REGIONS["age"].mask(REGIONS.index == 3))
+    study = ff.metafrontier(FORMULA, data, "region", meta={"determinants": {"sigma_u": "~ age"}})
+    scores = study.efficiency()
+    assert scores.isna().sum().tolist() == [0, 1, 1]
+    assert_allclose(study.by_group()[list(scores)], scores.groupby(data["region"]).mean())
+    assert study.test().name.startswith("Likelihood-ratio")
