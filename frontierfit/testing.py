@@ -19,6 +19,7 @@ from frontierfit.families import Copula, family
 from frontierfit.families.base import Family
 from frontierfit.families.closed_form import ClosedForm
 from frontierfit.families.marginal import Marginal
+from frontierfit.families.strength import STRONG_TAU
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import EXACT, normal_rule
 from frontierfit.numerics.special import quiet
@@ -29,7 +30,7 @@ __all__ = ["check_closed_form", "check_copula", "check_family", "check_inefficie
 Points = Sequence[Sequence[float]] | None
 
 _LEVELS = np.array([0.02, 0.11, 0.27, 0.46, 0.58, 0.77, 0.9, 0.985])
-_STEP = 1e-5
+_STEP = 2e-6
 #: A copula's cdf is often simulated, as SciPy's multivariate t is, and no fit uses it.
 _CDF = 1e-3
 _PANELS = 16
@@ -110,20 +111,17 @@ def check_copula(copula: str | Copula, at: Points = None) -> None:
     copula
         A name or an object.
     at
-        Tuples of parameters. The default is a few ordinary values, and tau = -0.5 and 0.5.
+        Tuples of parameters. The default is a few ordinary values, and tau = -0.5, 0.25 and 0.5.
 
     Examples
     --------
     >>> check_copula("clayton90", at=[(0.5,), (3.0,)])
     """
     checked = family("copula", copula)
-    ordinary = (theta for theta in checked.probes if not checked.breaks_down(*theta))
-    cases = _cases(checked, at or [*ordinary] or [checked.with_tau(0.3)])
-    for case in cases:
-        _check_copula(case)
-    if not at:  # only now, since a wrong hfunc has no meaningful tau
-        for case in _cases(checked, [checked.with_tau(tau) for tau in (-0.5, 0.5)]):
-            _check_copula(case)
+    cases = []
+    for values in at or _ordinary(checked):
+        cases.append(_Case(checked, tuple(values)))
+        _check_copula(cases[-1])
     _check_broadcasting(cases, ("pdf", "hfunc"), _LEVELS, _LEVELS[::-1])
     scores = np.array([-12.0, -6, -2, 0.1, 2, 6, 12])
     a, b = Probability.from_score(scores[:, None]), Probability.from_score(scores[None, :])
@@ -134,6 +132,15 @@ def check_copula(copula: str | Copula, at: Points = None) -> None:
         case = _Case(checked, tuple(checked.independence))
         logs = case("log_density", *map(Probability.from_tails, (_LEVELS, _LEVELS[::-1])))
         case.expect("the density is 1 at `independence`", np.exp(logs), 1, 1e-5, a=_LEVELS)
+
+
+def _ordinary(copula: Copula) -> Iterator[tuple[float, ...]]:
+    """Values to check, at which no ridge is too narrow for fixed steps and nodes."""
+    for theta in dict.fromkeys(copula.probes):
+        if not copula.breaks_down(*theta) and abs(Copula.tau(copula, *theta)) < STRONG_TAU:
+            yield theta
+    # Only now, since a wrong hfunc has no meaningful tau.
+    yield from dict.fromkeys(map(copula.with_tau, (-0.5, 0.25, 0.5)))
 
 
 def _check_copula(case: _Case) -> None:

@@ -6,18 +6,21 @@ of a parameter, most often at independence, and it overflows or cancels towards 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from frontierfit.families.base import DIVISION, OVERFLOW, Family, at_places, meets
+from frontierfit.families.corners import along_rays
 from frontierfit.parameters import Array
 
 #: How near to 0 and 1 a formula is called: the first of these at which it is finite.
 _EDGES = (1e-15, 1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 1e-2)
 #: This near to a singular value a formula cancels, and a straight line takes its place.
 _NEAR = 1e-4
+#: How each formula grows towards a corner: see `along_rays`.
+_POWERS = {"pdf": 1, "hfunc": 0}
 _LEVELS = np.array([_EDGES[-1], 0.21, 0.58, 1 - _EDGES[-1]])
 
 
@@ -87,7 +90,10 @@ class PlainFormula:
     def _off_edges(self, a: Array, b: Array, theta: list[Array]) -> Array:
         shape = np.broadcast_shapes(*map(np.shape, (a, b, *theta)))
         nearest, *further = _EDGES
-        result = np.array(np.broadcast_to(self._evaluate(a, b, theta, nearest), shape), float)
+        formula = partial(self._evaluate, edge=nearest)
+        if self.method in _POWERS:
+            formula = partial(along_rays, formula, _POWERS[self.method])
+        result = np.array(np.broadcast_to(formula(a, b, theta), shape), float)
         for edge in further:
             failed = ~np.isfinite(result)
             if not failed.any():

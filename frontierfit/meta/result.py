@@ -13,7 +13,7 @@ import pandas as pd
 from frontierfit.api import fit
 from frontierfit.call import Scope, detached
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import FrontierWarning, check_options, choice
+from frontierfit.errors import FrontierWarning, check_options, checks_its_arguments, choice
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.meta.bootstrap import MetafrontierBootstrap, bootstrap
 from frontierfit.meta.equality import one_technology
@@ -91,6 +91,7 @@ class Metafrontier:
         """
         return one_technology([*self.groups.values()], self._pooled, **options)
 
+    @checks_its_arguments
     @watched
     def bootstrap(
         self,

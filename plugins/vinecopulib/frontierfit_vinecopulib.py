@@ -6,7 +6,6 @@ pyvinecopulib clips probabilities at 1e-10, so its densities are constant beyond
 import numpy as np
 import pyvinecopulib as pv
 from numpy.typing import NDArray
-from scipy import special
 
 import frontierfit as ff
 
@@ -57,12 +56,7 @@ class Student(Bridged):
 
     def cdf(self, a: Array, b: Array, *theta: Array) -> Array:
         """The integral of `hfunc`, since pyvinecopulib interpolates between whole values of df."""
-        scores, step = np.linspace(-6, 6, 41, retstep=True)
-        weights = step * np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
-        # The copula is exchangeable, and over the smaller argument the integrand has no step.
-        low, high = np.minimum(a, b), np.maximum(a, b)
-        terms = (self.hfunc(low * share, high, *theta) for share in special.ndtr(scores))
-        return low * sum(weight * term for weight, term in zip(weights, terms, strict=True))
+        return ff.Copula.cdf(self, a, b, *theta)
 
 
 class BB1(Bridged):

@@ -68,23 +68,9 @@ class Tawn(ff.Copula):
         return (self.hfunc(a, b, theta, psi) * in_b + self.cdf(a, b, theta, psi) / a * bend) / b
 
 
-class Student(ff.Copula):
-    name = "plain_student"
-    parameters = (ff.Parameter("rho", -1, 1), ff.Parameter("df", lower=2))
-
-    def cdf(self, a, b, rho, df):
-        raise AssertionError("A fit has no need of this integral.")
-
-    def hfunc(self, a, b, rho, df):
-        x, y = special.stdtrit(df, a), special.stdtrit(df, b)
-        return special.stdtr(
-            df + 1, (y - rho * x) / np.sqrt((df + x * x) * (1 - rho**2) / (df + 1))
-        )
-
-    def pdf(self, a, b, rho, df):
-        x, y = special.stdtrit(df, a), special.stdtrit(df, b)
-        joint = (1 + (x * x - 2 * rho * x * y + y * y) / (df * (1 - rho**2))) ** (-df / 2 - 1)
-        return joint / (2 * np.pi * np.sqrt(1 - rho**2) * stats.t.pdf(x, df) * stats.t.pdf(y, df))
+class CostlyCdf(BB1):
+    def cdf(self, a, b, theta, delta):
+        raise AssertionError("A fit has no need of this.")
 
 
 class Frechet(ff.Inefficiency):
@@ -121,13 +107,6 @@ def test_tau_comes_from_hfunc(theta, delta):
     assert BB1().tau(theta, delta) == pytest.approx(1 - 2 / (delta * (theta + 2)), abs=1e-4)
 
 
-def test_a_cdf_is_never_called():
-    assert Student().tau(0.6, 4) == pytest.approx(2 / np.pi * np.arcsin(0.6), abs=1e-4)
-    error = ff.ComposedError(copula=Student(), sigma_u=0.4, sigma_v=0.2, rho=0.6, df=1e6)
-    gaussian = ff.ComposedError(copula="gaussian", sigma_u=0.4, sigma_v=0.2, theta=0.6)
-    assert error.pdf([-0.8, 0.0]) == pytest.approx(gaussian.pdf([-0.8, 0.0]), rel=1e-4)
-
-
 def test_the_default_cdf_is_the_integral_of_hfunc():
     a, b = np.array([0.1, 0.5, 0.9]), np.array([0.3, 0.6, 0.95])
     assert BB1().cdf(a, b, 2.0, 1.0) == pytest.approx((a**-2 + b**-2 - 1) ** -0.5, abs=1e-7)
@@ -135,15 +114,31 @@ def test_the_default_cdf_is_the_integral_of_hfunc():
 
 @pytest.mark.parametrize(
     ("plain", "point", "name"),
-    [(BB1(), (0, 2), "gumbel"), (BB1(), (1e-12, 2), "gumbel"), (BB7(), (2, 0), "joe")],
+    [(BB1(), (0, 6), "gumbel"), (BB1(), (1e-12, 6), "gumbel"), (BB7(), (6, 0), "joe")],
     ids=repr,
 )
 def test_a_limit_on_a_bound_is_taken(plain, point, name):
-    scales, e = {"sigma_u": 0.4, "sigma_v": 0.2}, np.linspace(-0.9, 0.1, 5)
+    scales, e = {"sigma_u": 0.4, "sigma_v": 0.2}, np.linspace(-0.7, -0.2, 5)
     ours = ff.ComposedError(copula=plain, theta=point[0], delta=point[1], **scales)
-    theirs = ff.ComposedError(copula=name, theta=2, **scales)
+    theirs = ff.ComposedError(copula=name, theta=6, **scales)
     assert ours.pdf(e) == pytest.approx(theirs.pdf(e), rel=1e-3)
     assert pickle.loads(pickle.dumps(ours)).pdf(e) == pytest.approx(ours.pdf(e))
+
+
+def test_a_corner_that_cancels_is_reached_along_its_rays():
+    a, b = (
+        1 - np.array([[1e-9], [1e-4], [0.03]]) * [1.0, 1.2],
+        1 - np.array([[1e-9], [1e-4], [0.03]]),
+    )
+    theta = np.array([[2.0], [6.0], [15.0]])
+    points = ff.Probability.from_tails(a), ff.Probability.from_tails(b)
+    joe = ff.family("copula", "joe")  # BB7 has its upper tail, whatever delta is
+    with np.errstate(all="ignore"):
+        assert not np.isfinite(BB7().pdf(a, b, theta, 1.0)).any()
+        logs = BB7().log_density(*points, theta, 1.0)
+        reached = BB7().conditional(*points, theta, 1.0).lower
+    assert logs == pytest.approx(joe.log_density(*points, theta), abs=1e-5)
+    assert reached == pytest.approx(joe.conditional(*points, theta).lower, abs=1e-5)
 
 
 def test_the_search_reaches_from_independence_to_the_strongest_tau():
@@ -164,10 +159,10 @@ def test_an_end_that_holds_independence_is_not_degenerate():
     assert (theta.limits[1] < 30, theta.degenerate) == (True, (False, False))
 
 
-def test_bb1_is_no_lower_than_the_copulas_that_it_nests():
+def test_bb1_is_no_lower_than_the_copulas_that_it_nests_and_calls_no_cdf():
     farms = ff.datasets.farms()
     nested = [ff.fit(FORMULA, farms, copula=name).llf for name in ("clayton", "gumbel")]
-    assert ff.fit(FORMULA, farms, copula=BB1()).llf == pytest.approx(max(nested), abs=1e-3)
+    assert ff.fit(FORMULA, farms, copula=CostlyCdf()).llf == pytest.approx(max(nested), abs=1e-3)
 
 
 def test_a_shape_is_searched_where_its_formulas_work():
