@@ -6,7 +6,7 @@ import numpy as np
 
 from frontierfit.analysis.agreement import correlations, midranks
 from frontierfit.analysis.influence import on_influence
-from frontierfit.analysis.scores import point_scores
+from frontierfit.analysis.scores import mean_efficiency, point_scores
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.tolerances import TIE
 from frontierfit.models.maximum import Maximum
@@ -22,7 +22,7 @@ _OTHER_STORY, _OTHER_RANKING = 0.03, 0.9
 def notes(estimate: Estimate) -> list[str]:
     """All of them, those on the status first."""
     of_model = estimate.model.notes(estimate.params, estimate.robust)
-    topics = on_status, advice, on_maxima, on_clusters, on_influence
+    topics = on_status, advice, on_what_is_known, on_maxima, on_clusters, on_influence
     return list(dict.fromkeys([*(note for each in topics for note in each(estimate)), *of_model]))
 
 
@@ -56,9 +56,8 @@ def on_status(estimate: Estimate) -> Iterator[str]:
             f"No regular maximum was reached. The estimate is a point where {what}. Its standard "
             f"errors and scores should not be trusted. {remedy}"
         )
-    against = [each for each in _higher(estimate) if plan.fallback(each) is not None]
-    if against and best.diagnosis.vanished:  # the estimate is the fallback
-        yield _on_higher(estimate, against[0])
+    elif best.nested_moves is not None:
+        yield from _on_nested(estimate)
     flat = estimate.covariance.flat.copy()
     if best.kind == "interior":  # parameters can also lack an effect because another is fixed
         flat |= np.isin(names, np.array(plan.space.names)[best.diagnosis.unidentified])
@@ -67,6 +66,47 @@ def on_status(estimate: Estimate) -> Iterator[str]:
             f"The likelihood is flat in {_listed(estimate, flat)}: the data do not determine "
             "them, and they get no standard errors."
         )
+
+
+def _on_nested(estimate: Estimate) -> Iterator[str]:
+    """Why the estimate is that of a simpler model."""
+    names = estimate.model.parameters.names
+    held = np.isin(names, estimate.best.at_nested_values) & ~np.isin(names, estimate.settled)
+    if held.any():
+        yield (
+            f"The data give no usable estimate of {_listed(estimate, held)}. From the simpler "
+            "model that holds what is marked (boundary), the likelihood rises only towards limits "
+            "that are no frontier. So the estimate is that simpler model's, and the standard "
+            "errors take it as true."
+        )
+    for limit in _higher(estimate)[:1]:
+        yield _on_higher(estimate, limit)
+
+
+def on_what_is_known(estimate: Estimate) -> Iterator[str]:
+    """Where a simpler model's estimate stands: what holds at every point that fits as well."""
+    model, best = estimate.model, estimate.best
+    if best.nested_moves is None or best.degenerate or not model.has_efficiency:
+        return
+    points = [point for point in estimate.maxima if point.llf > best.llf - _RIVAL]
+    means = [mean_efficiency(model, point.params) for point in points]
+    if np.ptp(means) < _OTHER_STORY:
+        return
+    is_slope = [
+        entry.section == "Frontier" and not (entry.has_intercept and name == entry.names[0])
+        for name, entry in model.parameters.by_name.items()
+    ]
+    moves = np.abs([point.params - best.params for point in points]).max(axis=0)
+    is_unsure = is_slope & (moves > 2 * estimate.covariance.std_errors)
+    if is_unsure.any():
+        slopes = f"Nor do they agree on {_listed(estimate, is_unsure)}."
+    else:
+        slopes = "They do tell the frontier's slopes, which agree to two standard errors there."
+    yield (
+        "The data cannot tell the level of efficiency under this model: its mean runs from "
+        f"{min(means):.2f} to {max(means):.2f} over the points in `maxima` that fit about as well "
+        f"or better. {slopes}"
+    )
 
 
 def advice(estimate: Estimate) -> Iterator[str]:

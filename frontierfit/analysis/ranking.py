@@ -12,6 +12,8 @@ from frontierfit.progress import tick
 #: Joint draws: at most, at least, and the most values over all firms between those.
 _MOST, _LEAST, _VALUES = 2000, 200, 4_000_000
 _MOST_PARAMETERS = 200
+#: Scores above this differ from 1 only because the search stops a scale short of 0.
+_FULLY_EFFICIENT = 1 - 1e-6
 
 
 def default_ranking(estimate: Estimate, level: float) -> pd.DataFrame:
@@ -40,18 +42,25 @@ def ranking(
         ranks[start : start + each] = _ranks(
             drawn, generator.random(drawn.shape) if (drawn == 1).any() else None
         )
-    # Without inefficiency the scores differ by rounding alone, and the posterior gives the order.
-    rank = _ranks(scores.mean(axis=0) if estimate.diagnosis.no_inefficiency else te)
+    rank = _ranks_with_ties(te)
     lower, upper = np.quantile(scores, levels, axis=0)
     first, last = np.quantile(ranks, levels, axis=0, method="inverted_cdf")
     columns = {"te": te, "te_lower": np.minimum(lower, te), "te_upper": np.maximum(upper, te)}
     columns |= {"relative": te / te.max(), "rank": rank}
     columns |= {"rank_lower": np.minimum(first, rank), "rank_upper": np.maximum(last, rank)}
     table = pd.DataFrame(columns | {"p_best": (ranks == 1).mean(axis=0), "gap": gap})
+    if estimate.diagnosis.no_inefficiency:  # the scores differ by rounding alone
+        table[["rank", "rank_lower", "rank_upper", "p_best"]] = np.nan
     sample = model.sample
     if sample.labels is not None:
         return table.set_axis(sample.labels)
     return table.set_axis(sample.positions).reindex(range(len(sample.index))).set_axis(sample.index)
+
+
+def _ranks_with_ties(te: Array) -> Array:
+    """From 1 for the highest. Equal scores share the best of their ranks."""
+    falling = -np.minimum(te, _FULLY_EFFICIENT)
+    return np.searchsorted(np.sort(falling), falling) + 1
 
 
 def _ranks(scores: Array, ties: Array | None = None) -> Array:

@@ -6,7 +6,7 @@ If a row is seen only where q + w > 0, with w standard normal and tied to the er
 h-function h, then given that too it is this times [1 - h(Φ(-q) | G(z))] / Φ(q).
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,6 +31,8 @@ class ErrorTerm:
     label: str | None = None
     #: The error w of a selection equation. Its copula is with this error, and not with u.
     selection: "ErrorTerm | None" = None
+    #: If positive, kinks in the log density are rounded off over about this much probability.
+    rounding: float = 0.0
 
     @property
     def dependent(self) -> bool:
@@ -70,6 +72,13 @@ class ErrorTerm:
         return name if self.label is None else f"{name.removesuffix('_v')}.{self.label}"
 
 
+def _rounded(function: Callable[[Array], Array], x: Array, width: Numbers) -> Array:
+    """A function with a kink at 0, made smooth: a x + b |x| becomes a x + b r, with r near |x|."""
+    r = width * np.logaddexp(x / width, -x / width)
+    right = (1 + x / r) / 2
+    return right * function(r) + (1 - right) * function(-r)
+
+
 class GivenU:
     """An error's distribution given u, at `a` = F(u) and at `z`. All parts are lazy."""
 
@@ -98,7 +107,11 @@ class GivenU:
 
     @cached_property
     def log_marginal(self) -> Array:
-        return self.error.marginal.logpdf(self.z, *self.shapes)
+        marginal, rounding = self.error.marginal, self.error.rounding
+        if not (rounding and marginal.kinked):
+            return marginal.logpdf(self.z, *self.shapes)
+        width = rounding / np.exp(marginal.logpdf(np.zeros(1), *self.shapes))
+        return _rounded(lambda z: marginal.logpdf(z, *self.shapes), self.z, width)
 
     @cached_property
     def b(self) -> Probability:
@@ -106,7 +119,14 @@ class GivenU:
 
     @cached_property
     def log_copula(self) -> Array:
-        return self.error.copula.log_density(self.a, self.b, *self.theta)
+        copula, rounding = self.error.copula, self.error.rounding
+        if not (rounding and copula.kinked):
+            return copula.log_density(self.a, self.b, *self.theta)
+        return _rounded(
+            lambda score: copula.log_density(self.a, Probability.from_score(score), *self.theta),
+            self.b.score,
+            rounding / np.exp(normal_logpdf(np.zeros(1))),
+        )
 
     @cached_property
     def log_given_u(self) -> Array:

@@ -86,19 +86,20 @@ class Climber:
         for more in (hold, self.plan.idle(x)):
             held = held if more is None else held | more
         # What a subsample holds must first obey the constraints.
-        if (start := self._region(x, held).nearest(x) if self.plan.region else x) is None:
+        if (start := self.region(x, held).nearest(x) if self.plan.region else x) is None:
             return None
 
         def joins(x: Array, llf: float) -> bool:
             return any(ends_at(each, x, llf) for each in known)
 
-        region = self._region(start, held | self.held)
+        region = self.region(start, held | self.held)
         top = climb(self.objective, start, region, self.tolerance, steps, curvature, joins)
         if top is None:
             return None
         return Maximum(self.plan, top.x, top.value, top.curvature, top.ending)
 
-    def _region(self, x: Array, held: Array) -> Box:
+    def region(self, x: Array, held: Array) -> Box:
+        """The coordinates that are allowed, with those that are `held` as in `x`."""
         space, region = self.plan.space, self.plan.region
         lower, upper = np.where(held, x, space.lower), np.where(held, x, space.upper)
         return Box(lower, upper) if region is None else replace(region, lower=lower, upper=upper)
@@ -140,7 +141,7 @@ def _is_near(known: Maximum, x: Array, llf: float) -> bool:
 
 
 def ranked(maxima: Iterable[Maximum], tie: float = tolerances.TIE) -> list[Maximum]:
-    """The distinct maxima, regular ones first, each kind by falling likelihood."""
+    """The distinct maxima: the estimate, then regular ones and limits by falling likelihood."""
 
     def height(each: Maximum) -> float:
         # Where a limit ties with a point that is creeping towards it, the limit is kept.
@@ -158,4 +159,6 @@ def ranked(maxima: Iterable[Maximum], tie: float = tolerances.TIE) -> list[Maxim
     for one in sorted(maxima, key=height, reverse=True):
         if not any(same(one, other) for other in distinct):
             distinct.append(one)
-    return sorted(distinct, key=lambda each: bool(each.degenerate))
+    distinct.sort(key=lambda each: bool(each.degenerate))
+    usable = [each for each in distinct if not any(fault.misleading for fault in each.degenerate)]
+    return usable[:1] + [each for each in distinct if each not in usable[:1]]

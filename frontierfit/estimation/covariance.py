@@ -121,7 +121,8 @@ def covariance(best: Maximum, kind: str) -> Covariance:
             np.linalg.qr(model.full_sample.variance_root(scores, True).T, "r")
         )
     diagnosis = best.diagnosis
-    names = {*model.fixed, *diagnosis.on_bound, *compress(space.names, diagnosis.unidentified)}
+    names = {*model.fixed, *diagnosis.on_bound, *best.at_nested_values}
+    names.update(compress(space.names, diagnosis.unidentified))
     held = np.array([name in names for name in model.parameters.names])
     reach = np.linalg.norm(report @ jacobian[free].T, axis=1)
     constrained = ~held & (np.linalg.norm(to_params, axis=1) < 1e-7 * reach)

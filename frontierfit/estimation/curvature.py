@@ -1,17 +1,17 @@
 """The Hessian at a maximum, by differencing the gradient."""
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from frontierfit.estimation.climber import Climber
 from frontierfit.estimation.tolerances import FLAT
 from frontierfit.models.maximum import Maximum
+from frontierfit.models.plan import Subsample
 from frontierfit.models.predictors import Role
 from frontierfit.numerics.truncated import approximate
 from frontierfit.parameters import Array
 
-#: Across kinks only a step this wide measures the mean curvature.
-_WIDE = 0.2
+#: The steps over which a jagged likelihood's scores are taken: in a regression, and otherwise.
+_WIDE, _NARROWER = 0.2, 0.02
 #: Along an axis whose standard error exceeds this, the likelihood is far from quadratic, and
 #: differences must be central.
 _LOOSE = 0.15
@@ -19,25 +19,32 @@ _LOOSE = 0.15
 
 def measured_curvature(climber: Climber, found: Maximum) -> Array:
     """Minus the Hessian in the free coordinates. The others keep the curvature that they had."""
-    space, free, kinks = found.plan.space, found.free, found.plan.kinks(found)
-    wide = free & (False if kinks is None else kinks)
-    narrow = free & ~wide
+    plan, free = found.plan, found.free
+    if (rounded := plan.rounded(found)) is not plan.model:
+        climber = Climber(plan, climber.precision, Subsample(rounded, plan.space.mask(), 0))
+    pulls = _multipliers(climber, found)
+    curvature = np.diag(np.abs(np.diag(found.curvature)))
+    if plan.is_jagged(found):
+        curvature[np.ix_(free, free)] = _secant_information(climber, found)
+    else:
+        curvature[np.ix_(free, free)] = _differenced(climber, found, pulls)
+    return _with_walls(found, curvature, pulls)
+
+
+def _differenced(climber: Climber, found: Maximum, pulls: Array) -> Array:
+    """In the free coordinates. `pulls` are the multipliers of the constraints that bind."""
+    space, free = found.plan.space, found.free
     # Steps along the principal axes keep each error in proportion to its own curvature.
-    values, vectors = np.linalg.eigh(found.curvature[narrow][:, narrow])
+    values, vectors = np.linalg.eigh(found.curvature[np.ix_(free, free)])
     errors = np.maximum(np.abs(values), 1e-12) ** -0.5
     # A climb stalls where the surface is uneven, and there too only long steps tell.
-    uneven = found.ending == "stalled"
+    uneven = found.ending == "stalled" and climber.model is found.plan.model
     if uneven:
         lengths = np.minimum(0.5 * errors, 0.1)
     else:
         lengths = np.minimum(np.where(errors > _LOOSE, 0.03, 0.002) * errors, 0.02)
-    order = np.r_[np.flatnonzero(narrow), np.flatnonzero(wide)]
-    axes = np.zeros((len(found.x), len(order)))
-    axes[order] = block_diag(vectors, np.eye(wide.sum()))[: len(order), : len(order)]
-    lengths = np.r_[lengths, np.full(wide.sum(), _WIDE)]
-    central = np.r_[uneven | (errors > _LOOSE), np.ones(wide.sum(), dtype=bool)]
-
-    pulls = _multipliers(climber, found)
+    axes = np.eye(len(found.x))[:, free] @ vectors
+    central = uneven | (errors > _LOOSE)
 
     def gradient(x: Array) -> Array:
         """The Lagrangian's, since a constraint may bend in the coordinates."""
@@ -52,16 +59,8 @@ def measured_curvature(climber: Climber, found: Maximum) -> Array:
         behind = gradient(found.x - length * axis) if central[column] else here
         ahead = gradient(found.x + length * axis)
         changes[:, column] = (behind - ahead) / (length * (1 + central[column]))
-    # A mixed derivative is measured twice. A narrow step's measure is preferred to a wide one's.
-    trust = np.r_[np.ones(narrow.sum()), np.full(wide.sum(), 1e-9)]
-    measured = np.nan_to_num(axes.T @ changes) * trust
-    measured = (measured + measured.T) / (trust + trust[:, None])
-    if kinks is not None and uneven and np.linalg.eigvalsh(measured).min(initial=0) < -1:
-        measured = _secant_information(climber, found, axes)
-    measured = axes @ measured @ axes.T + np.diag(
-        np.where(free, 0, np.abs(np.diag(found.curvature)))
-    )
-    return _with_walls(found, measured, pulls)
+    measured = np.nan_to_num(axes.T @ changes)
+    return vectors @ (measured + measured.T) @ vectors.T / 2
 
 
 def _with_walls(found: Maximum, curvature: Array, pulls: Array) -> Array:
@@ -85,16 +84,16 @@ def _multipliers(climber: Climber, found: Maximum) -> Array:
     return np.linalg.lstsq(normals[:, found.free].T, gradient[found.free], rcond=1e-8)[0]
 
 
-def _secant_information(climber: Climber, found: Maximum, axes: Array) -> Array:
+def _secant_information(climber: Climber, found: Maximum) -> Array:
     """The outer product of scores that are taken over wide steps, and so span any cusp."""
     space, model, places = found.plan.space, climber.model, np.flatnonzero(found.free)
-    lengths = np.where(space.mask(*space.table.having(Role.REGRESSION)), _WIDE, _WIDE / 10)
+    lengths = np.where(space.mask(*space.table.having(Role.REGRESSION)), _WIDE, _NARROWER)
     scores = []
     for place in places:
         step = lengths[place] * (np.arange(len(found.x)) == place)
         ends = space.clip(np.array([found.x - step, found.x + step]))
         behind, ahead = (model.loglikeobs(space.coefficients(x), climber.precision) for x in ends)
         scores.append((ahead - behind) / np.ptp(ends[:, place]))
-    along = axes[places].T @ np.nan_to_num(scores, posinf=0, neginf=0)
-    root = model.full_sample.variance_root(along, robust=False)
+    finite = np.nan_to_num(scores, posinf=0, neginf=0)
+    root = model.full_sample.variance_root(finite, robust=False)
     return root @ root.T

@@ -113,7 +113,8 @@ class Estimate:
     def coordinates_root(self) -> Array | None:
         """A root of the covariance in the search's coordinates, if all of them are regular."""
         best, (values, vectors) = self.best, np.linalg.eigh(self.best.information)
-        if best.degenerate or not best.free.all() or values.min(initial=1) < FLAT:
+        is_regular = best.free.all() and not best.degenerate and best.nested_moves is None
+        if not is_regular or values.min(initial=1) < FLAT:
             return None
         root = best.directions @ vectors / np.sqrt(values)
         return inflation(best) @ root if self.has_design_effect else root

@@ -1,5 +1,7 @@
 """The rough part of the search: the plan's starts, then random ones, then its probes."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from frontierfit.estimation import tolerances
@@ -9,37 +11,46 @@ from frontierfit.models.plan import SearchPlan
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
 
+#: The maxima above each model's starts, by its plan's key, so that none is explored twice.
+Explored: TypeAlias = dict[tuple[str, ...], list[Maximum]]
+
 
 class Explorer(Climber):
     """Finds one model's maxima roughly, and first those of the simpler models that it nests."""
 
-    def __init__(self, plan: SearchPlan) -> None:
+    def __init__(
+        self, plan: SearchPlan, explored: Explored | None = None, at_random: bool = True
+    ) -> None:
         super().__init__(plan, ROUGH, plan.subsample())
+        #: Whether the plan's random starts follow its others.
+        self.at_random = at_random
+        self.explored = {} if explored is None else explored
         self.tie = 20 * self.tolerance + tolerances.TIE
         #: Plateaus that have been left, and need not be left again.
         self._passed: list[Maximum] = []
 
     def maxima(self, thorough: bool) -> list[Maximum]:
         """Unless `thorough`, the plan need not seek out degenerate limits."""
-        found = self._from_starts({})
+        found = self._from_starts()
         return found and ranked(self.plan.probe(self, found, thorough), self.tie)
 
     def explore(self, plan: SearchPlan) -> list[Maximum]:
         return Explorer(plan).maxima(thorough=False)
 
-    def _from_starts(self, explored: dict[tuple[str, ...], list[Maximum]]) -> list[Maximum]:
-        """`explored` holds the nested models' maxima so far, so that each is searched once."""
-        nested = []
-        for model in self.plan.nested():
-            key = (model.describe().phrase, *model.parameters.names)
-            if key not in explored:
-                explored[key] = _leaders(Explorer(model.plan())._from_starts(explored))
-            nested.append(explored[key])
+    def _from_starts(self) -> list[Maximum]:
+        if self.plan.key not in self.explored:
+            plans = (model.plan() for model in self.plan.nested())
+            simpler = (Explorer(plan, self.explored, self.at_random) for plan in plans)
+            nested = [_leaders(explorer._from_starts()) for explorer in simpler]
+            self.explored[self.plan.key] = self._climbs(nested)
+        return self.explored[self.plan.key]
+
+    def _climbs(self, nested: list[list[Maximum]]) -> list[Maximum]:
         found: list[Maximum] = []
         for x in {x.tobytes(): x for x in self.plan.starts(nested)}.values():
             found = self._with_climb(found, x)
         generator = np.random.default_rng(0)
-        for _ in range(self.plan.random_starts if found else 0):
+        for _ in range(self.plan.random_starts if found and self.at_random else 0):
             found = self._with_climb(found, self.plan.random_start(found[0], generator))
         return found
 

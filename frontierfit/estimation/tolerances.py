@@ -25,5 +25,7 @@ TIE = 1e-3
 
 #: A nested model's maxima are starts if they are this near to its best, and there are so many.
 NESTED_GAP, NESTED_COUNT = 3.0, 3
+#: The rough rule misjudges a maximum's likelihood by less than this.
+ROUGH_ERROR = 0.5
 #: Maxima further than this below the best cannot overtake it, and are not polished.
 POLISH_GAP = 2.5

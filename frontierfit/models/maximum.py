@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 #: The columns of a table of maxima that are not parameters.
 DESCRIBING_COLUMNS = ("llf", "mean_te", "kind")
+#: A share of a derivative that is no more than the error of its differences.
+_STILL = 1e-5
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Degeneracy:
     remedy: str
     #: Whether the likelihood is flat there or never stops rising, so that all such points are one.
     unending: bool = False
+    #: Whether any other degenerate point is the better estimate.
+    misleading: bool = False
+    #: Whether a nested model's regular estimate takes its place.
+    gives_way: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,9 @@ class Maximum:
     #: Minus the Hessian in the coordinates, or the climb's estimate of it.
     curvature: Array
     ending: Ending = "top"
+    #: If this is no maximum, but a nested model's estimate that stands because the likelihood rises
+    #: from it only to degenerate points: columns that span the moves which that model allows.
+    nested_moves: Array | None = None
 
     @cached_property
     def coefficients(self) -> Array:
@@ -82,8 +92,23 @@ class Maximum:
 
     @property
     def kind(self) -> str:
-        on_boundary = self.diagnosis.sides or self.meets_an_inequality
-        return "limit" if self.degenerate else "boundary" if on_boundary else "interior"
+        if self.degenerate:
+            return "limit"
+        is_nested = self.nested_moves is not None
+        on_boundary = self.diagnosis.sides or self.meets_an_inequality or is_nested
+        return "boundary" if on_boundary else "interior"
+
+    @cached_property
+    def at_nested_values(self) -> list[str]:
+        """The free parameters that `nested_moves` leave alone."""
+        if self.nested_moves is None:
+            return []
+        space = self.plan.space
+        jacobian = space.table.jacobian(self.coefficients) @ space.linearise(self.x)[1].T
+        moved = np.linalg.norm(jacobian @ self.directions, axis=1)
+        is_still = moved < _STILL * np.linalg.norm(jacobian, axis=1)
+        still = set(compress(space.table.names, is_still))
+        return [name for name in compress(space.names, self.free) if name in still]
 
     @cached_property
     def binding(self) -> Region | None:
@@ -131,6 +156,8 @@ class Maximum:
 
         One of many rows is left to `curvature`, since other rows would bind in another sample.
         """
+        if self.nested_moves is not None:
+            return np.linalg.qr(self.nested_moves)[0]
         axes, region = np.eye(len(self.x))[:, self.free], self.plan.region
         if region is None:
             return axes

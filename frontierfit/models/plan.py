@@ -88,6 +88,25 @@ class SearchPlan:
         space = self.space
         return region(self.constraints, space.table, Box(space.lower, space.upper), space.params)
 
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        """What tells this model from the others that one search explores."""
+        model = self.model
+        return (type(model).__name__, model.describe().phrase, *self.space.names)
+
+    # Nested models.
+
+    def restrictions(self) -> Iterator[tuple[str, "Model"]]:
+        """The models that are one step smaller, each with a name for its step.
+
+        Their estimates compete with this model's maxima.
+        """
+        return iter(())
+
+    def embedded(self, source: Maximum) -> Array:
+        """The coordinates of a point of one of `restrictions`, which by default hold parameters."""
+        return self.space.locate(source.coefficients)
+
     # Exploring.
 
     def nested(self) -> list["Model"]:
@@ -177,17 +196,17 @@ class SearchPlan:
                 degenerate.append(Degeneracy(key, what, "Hold it with fixed=."))
         return Diagnosis(sides, tuple(sides), self.space.mask(), tuple(degenerate))
 
-    def fallback(self, found: Maximum) -> Array | None:
-        """A start whose end always counts as a maximum against this degenerate one."""
-        return None
-
     def canonical(self, found: Maximum) -> Array | None:
         """If other points are the same fit: the matrix from `found.x` to the one to report."""
         return None
 
-    def kinks(self, found: Maximum) -> Array | None:
-        """If the likelihood has kinks: the coordinates in which no integral smooths them."""
-        return None
+    def rounded(self, found: Maximum) -> "Model":
+        """The model with its kinks rounded off. A Hessian would miss them, or measure a spike."""
+        return self.model
+
+    def is_jagged(self, found: Maximum) -> bool:
+        """Whether the likelihood has kinks here that `rounded` leaves."""
+        return False
 
     def explain(self, found: Maximum) -> Iterator[str]:
         """A sentence on each bound that `found` is on, other than the degenerate ones."""

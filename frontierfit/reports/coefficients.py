@@ -13,7 +13,7 @@ def marked_coefficients(estimate: Estimate) -> pd.DataFrame:
     table, diagnosis = parameters.coefficient_table(estimate), estimate.diagnosis
     reasons = {
         "fixed": table.index.isin(estimate.model.fixed),
-        "boundary": table.index.isin(diagnosis.on_bound),
+        "boundary": table.index.isin([*diagnosis.on_bound, *estimate.best.at_nested_values]),
         "constrained": estimate.covariance.constrained,
         "too few clusters": estimate.covariance.unsupported,
         "not identified": estimate.covariance.missing,

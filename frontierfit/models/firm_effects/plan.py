@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frontierfit.models.firm_effects.likelihood import FirmEffectsLikelihood
 from frontierfit.models.frontier import starts
 from frontierfit.models.frontier.plan import FrontierPlan
 from frontierfit.models.frontier.probes import SHARP_SCALE
@@ -15,6 +15,9 @@ from frontierfit.models.model import Feature
 from frontierfit.models.plan import Searcher
 from frontierfit.models.predictors import LinearPredictor
 from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.models.firm_effects.model import FirmEffects
 
 #: The shares of the lasting variance with which p starts.
 _SHARES = (0.3, 0.8)
@@ -42,7 +45,7 @@ class FirmEffectsSpace(FrontierSpace):
 
 
 class FirmEffectsPlan(FrontierPlan):
-    model: FirmEffectsLikelihood
+    model: "FirmEffects"
     #: At sigma_a = 0 the nodes lie otherwise, so the integral's error is not the same.
     resolution = 1e-4
 

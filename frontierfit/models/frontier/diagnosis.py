@@ -20,7 +20,7 @@ _NO_NOISE = "the noise vanishes and the frontier rests on a few rows"
 _MERGED = (
     "merges with the intercept, so that the data do not fix its level and every score tends to 0"
 )
-REVERSED = "the scores are reversed: the copula ranks the firms furthest from the frontier as best"
+_REVERSED = "the scores are reversed: the copula ranks the firms furthest from the frontier as best"
 
 
 def idle_without(model: FrontierLikelihood, space: FrontierSpace, *owners: str) -> Array:
@@ -66,7 +66,7 @@ def diagnose(
     ):
         key = next(iter(model.distribution.noise.dependence), "sigma_u")
         remedy = "Try the model without the copula, and compare its ranking."
-        degenerate.append(Degeneracy(key, REVERSED, remedy))
+        degenerate.append(Degeneracy(key, _REVERSED, remedy, misleading=True))
     merged = {each.key for each in degenerate} & space.intercepts.keys()
     sides |= {key: 1 for key in space.table.having(Role.LOCATION) if key in merged}
     swapped = space.location if is_set_by_determinants(space, sides, values) else None
@@ -111,9 +111,13 @@ def _degeneracy(model: FrontierLikelihood, entry: LinearPredictor) -> Degeneracy
             remedy += " If the frontier has no trend, add one: the time effect may stand in for it."
         if entry.has_determinants:
             remedy += f" Or move the determinants of {key} into the frontier."
-        return Degeneracy(
-            key, f"{entry.owner} {_MERGED} ({key})", remedy, entry.role is Role.LOCATION
-        )
+        what = f"{entry.owner} {_MERGED} ({key})"
+        is_location = entry.role is Role.LOCATION
+        # In a plain panel this limit is the random-effects model. Points that are not degenerate
+        # fit just as well, its slopes and ranks are sound, and other programs report it.
+        is_plain_panel = model.lasting is not None and not model.varying
+        gives_way = not (is_location and is_plain_panel)
+        return Degeneracy(key, what, remedy, unending=is_location, gives_way=gives_way)
     if entry.owner == "v":
         remedy = "Try fewer terms or other families."
         return Degeneracy(key, f"{_NO_NOISE} ({key})", remedy, entry.role is Role.SCALE)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from frontierfit.models.frontier import notes, priors, probes, starts
+from frontierfit.models.frontier import notes, priors, probes, restrictions, starts
 from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.diagnosis import (
-    REVERSED,
     diagnose,
     idle_without,
     is_set_by_determinants,
@@ -23,6 +24,9 @@ from frontierfit.models.plan import Searcher, SearchPlan, Subsample
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array
 
+if TYPE_CHECKING:
+    from frontierfit.models.frontier.model import Frontier
+
 #: The size of a subsample, and the number of units above which it pays for an integral and for a
 #: closed form.
 _SUBSAMPLE, _MANY_INTEGRALS, _MANY_CLOSED_FORMS = 1000, 1500, 30_000
@@ -32,10 +36,15 @@ _RANDOM_STARTS = 15
 _INTEGRATED_ROWS = 3000
 #: With fewer rows than this for each parameter, each sample has rival maxima of its own.
 _ROWS_TO_RESUME = 40
+#: A kink's curvature is that of the rows near it: this share times n^(-1/3), the rate of Hall and
+#: Sheather (1988) for the median.
+_KINK_BANDWIDTH = 0.5
+#: A u with this share of the noise's spread smooths its kinks at least as much.
+_SMOOTHING_U = 0.3
 
 
 class FrontierPlan(SearchPlan):
-    model: FrontierLikelihood
+    model: "Frontier"
     space: FrontierSpace
     #: If set, the only starts.
     resumed: list[Array] | None = None
@@ -79,6 +88,14 @@ class FrontierPlan(SearchPlan):
         return (
             [] if self.resumed else [self.model.restrict(each) for each in self.simplifications()]
         )
+
+    def restrictions(self) -> Iterator[tuple[str, Model]]:
+        return restrictions.one_step_smaller(self.model)
+
+    def embedded(self, source: Maximum) -> Array:
+        if source.plan.space.table.names == self.space.table.names:
+            return super().embedded(source)
+        return restrictions.embedded(self, source)
 
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
         points = self.resumed or (
@@ -254,17 +271,25 @@ class FrontierPlan(SearchPlan):
         assert isinstance(scored, FrontierLikelihood)
         return diagnose(self.model, self.space, found, scored)
 
-    def fallback(self, found: Maximum) -> Array | None:
-        """Against reversed scores, sigma_u = 0."""
-        is_reversed = any(each.what == REVERSED for each in found.degenerate)
-        can_vanish = "sigma_u" in self.space.intercepts
-        return self.start_without_u(found) if is_reversed and can_vanish else None
+    def rounded(self, found: Maximum) -> "Frontier":
+        model, errors = self.model, list(self.model.distribution.errors)
+        spread_u, spread_v = self.space.spreads(found.x)
+        for place, error in enumerate(errors):
+            # The integral over u smooths the noise's kinks, but not those of the other errors.
+            if error.kinked and (error.label or spread_u < _SMOOTHING_U * spread_v):
+                share = _KINK_BANDWIDTH * model.sample.groups.count ** (-1 / 3)
+                errors[place] = replace(error, rounding=share)
+        if not any(error.rounding for error in errors):
+            return model
+        distribution = replace(model.distribution, errors=tuple(errors))
+        return replace(model, choices=replace(model.choices, distribution=distribution))
 
-    def kinks(self, found: Maximum) -> Array | None:
-        kinked = [each for each in self.model.distribution.errors if each.kinked]
-        # The integral over u smooths the noise's kinks, but not those of the other errors.
-        bare = [each.residual for each in kinked if each.label or lacks_u(found)]
-        return self.space.mask(*bare) if kinked else None
+    def is_jagged(self, found: Maximum) -> bool:
+        """Where an error has an end, or where u is the larger of 0 and its location."""
+        if any(error.bounded for error in self.model.distribution.errors):
+            return True
+        values = self.model.values(found.coefficients, residuals=False)[0]
+        return is_set_by_determinants(self.space, found.diagnosis.sides, values)
 
     def prior(self, key: str) -> Callable[[Array], Array]:
         return priors.prior(self, key)

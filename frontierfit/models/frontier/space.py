@@ -13,7 +13,7 @@ import numpy as np
 from frontierfit.distributions.error_term import ErrorTerm
 from frontierfit.distributions.joint import OneSided
 from frontierfit.families.copula import STRONGEST_TAU, Copula
-from frontierfit.families.marginal import centre_and_spread
+from frontierfit.families.marginal import Noise, centre_and_spread
 from frontierfit.models.frontier.build import SCALING, TIME
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.predictors import LinearPredictor, Role
@@ -35,6 +35,11 @@ def taus_of(copula: Copula, link: Link) -> tuple[Array, Array]:
     taus = np.linspace(low, high, 61)
     indices, first = np.unique(link.index(np.array([copula.with_tau(t)[0] for t in taus])), True)
     return indices[np.isfinite(indices)], taus[first][np.isfinite(indices)]
+
+
+def log_spread(noise: Noise, *shapes: Array) -> Array:
+    """From the height of the density at 0, and equal to the standard deviation for a normal."""
+    return -noise.logpdf(np.zeros(np.broadcast(0, *shapes).size), *shapes) - LOG_SQRT_2PI
 
 
 class FrontierSpace(SearchSpace):
@@ -110,11 +115,10 @@ class FrontierSpace(SearchSpace):
         return centre_and_spread(part.family, *shapes)
 
     def _log_spread(self, error: ErrorTerm, coefficients: Array) -> Numbers:
-        """From the height of the density at 0, and equal to the standard deviation for a normal."""
+        """An error without shapes has its scale for its spread."""
         if not error.shapes:
             return 0.0
-        shapes = (self._shape(key, coefficients) for key in error.shapes)
-        return -error.marginal.logpdf(np.zeros(len(coefficients)), *shapes) - LOG_SQRT_2PI
+        return log_spread(error.marginal, *(self._shape(k, coefficients) for k in error.shapes))
 
     def straighten(self, points: Array, direction: int) -> Array:
         slices, result = self.table.slices, points.copy()

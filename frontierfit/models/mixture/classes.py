@@ -13,7 +13,7 @@ from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.mixture.likelihood import Part
 from frontierfit.models.mixture.model import Mixture
-from frontierfit.models.mixture.plan import ROWS_PER_PARAMETER, MixturePlan
+from frontierfit.models.mixture.plan import ROWS_PER_PARAMETER, MixturePlan, member_points
 from frontierfit.models.model import Description, Model
 from frontierfit.models.plan import Searcher
 from frontierfit.numerics.quadrature import ROUGH
@@ -118,6 +118,25 @@ class ClassesPlan(MixturePlan):
 
     def nested(self) -> list[Model]:
         return super().nested() if self.anchor is None else []
+
+    def restrictions(self) -> Iterator[tuple[str, Model]]:
+        if self.anchor is not None:
+            return
+        *others, _ = self.model.members.values()
+        yield "a class", others[0] if len(others) == 1 else self.model.with_members(others)
+        yield from super().restrictions()
+
+    def embedded(self, source: Maximum) -> Array:
+        """A class that `source` lacks is a copy of its first, and takes half of its share."""
+        points = member_points(source)
+        if len(points) == len(self.members):
+            return super().embedded(source)
+        x = np.zeros(len(self.space.names))
+        for (prefix, plan), point in zip(self.members.items(), [*points, points[0]], strict=True):
+            x = self.space.with_member(x, prefix, plan.embedded(point))
+        for key in self.model.odds[:-1]:
+            x[self.space.slices[key]] = source.x[source.plan.space.slices[key]]
+        return x + np.log(2) * self.space.at_intercepts(*self.model.odds[:-1])
 
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
         if self.anchor is not None:

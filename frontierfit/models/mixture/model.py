@@ -96,7 +96,9 @@ class Mixture(MixtureLikelihood):
     def design(self) -> Design:
         return self.first.design
 
-    def _of(self, members: Sequence[Any], fixed: Mapping[str, float] | None = None) -> Self:
+    def with_members(
+        self, members: Sequence[Any], fixed: Mapping[str, float] | None = None
+    ) -> Self:
         """This mixture of other members. They hold their own parameters, and it the log odds."""
         model, held = self.of(members), {**self.fixed, **(fixed or {})}
         odds = {name for key in self.odds for name in self.parameters[key].names}
@@ -104,12 +106,12 @@ class Mixture(MixtureLikelihood):
         return model
 
     def _on(self, design: Design) -> Self:
-        return self._of([each.rebuilt(design) for each in self.members.values()])
+        return self.with_members([each.rebuilt(design) for each in self.members.values()])
 
     # Nested models.
 
     def _without(self, features: Sequence[Feature]) -> Model:
-        return self._of([each.restrict(*features) for each in self.members.values()])
+        return self.with_members([each.restrict(*features) for each in self.members.values()])
 
     def _holding(self, values: Mapping[str, float]) -> Self:
         members = [
@@ -118,7 +120,7 @@ class Mixture(MixtureLikelihood):
             )
             for p, each in self.members.items()
         ]
-        return self._of(members, values)
+        return self.with_members(members, values)
 
     def restriction_to(self, small: Model) -> Restriction:
         """The log odds of a part that the small model lacks are not identified under it."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
 from frontierfit.models.mixture.likelihood import MixtureLikelihood
+from frontierfit.models.mixture.model import Mixture
 from frontierfit.models.mixture.space import FAR_ODDS, MixtureSpace
 from frontierfit.models.model import Model
 from frontierfit.models.plan import SearchPlan, Subsample, normal_prior
@@ -34,11 +35,22 @@ def by_member(found: Maximum) -> dict[str, Maximum]:
     return found.diagnosis.members
 
 
+def member_points(source: Maximum) -> list[Maximum]:
+    """`by_member` without a diagnosis. A single frontier is its own one member."""
+    plan = source.plan
+    if not isinstance(plan, MixturePlan):
+        return [source]
+    return [
+        replace(source, plan=plan.members[prefix], x=source.x[span])
+        for prefix, span in plan.space.spans.items()
+    ]
+
+
 class MixturePlan(SearchPlan):
-    model: MixtureLikelihood
+    model: Mixture
     space: MixtureSpace
 
-    def __init__(self, model: MixtureLikelihood) -> None:
+    def __init__(self, model: Mixture) -> None:
         self.members = {prefix: each.plan() for prefix, each in model.members.items()}
         spaces = {prefix: each.space for prefix, each in self.members.items()}
         super().__init__(model, MixtureSpace(model, spaces))
@@ -46,6 +58,19 @@ class MixturePlan(SearchPlan):
     def nested(self) -> list[Model]:
         features = [f for each in self.members.values() for f in each.simplifications()]
         return [self.model.restrict(feature) for feature in dict.fromkeys(features)]
+
+    def restrictions(self) -> Iterator[tuple[str, Model]]:
+        """The same step in every member that can take it."""
+        members = [dict(member.restrictions()) for member in self.members.values()]
+        for step in dict.fromkeys(step for steps in members for step in steps):
+            pairs = zip(members, self.model.members.values(), strict=True)
+            yield step, self.model.with_members([steps.get(step, same) for steps, same in pairs])
+
+    def embedded(self, source: Maximum) -> Array:
+        """From a mixture of simpler frontiers."""
+        members = zip(self.members.values(), member_points(source), strict=True)
+        own = [plan.embedded(point) for plan, point in members]
+        return np.concatenate([*own, source.x[self._is_odds(source)]])
 
     def around(self, sources: Sequence[Maximum]) -> Iterator[Array]:
         """The members' starts around the maxima of a mixture of simpler frontiers, in step."""
@@ -141,7 +166,9 @@ class MixturePlan(SearchPlan):
             space.spans.items(), model.parts, weights, strict=False
         ):
             plan, curvature = self.members[prefix], found.curvature[span, span]
-            each = members[prefix] = replace(found, plan=plan, x=found.x[span], curvature=curvature)
+            each = members[prefix] = Maximum(
+                plan, found.x[span], found.llf, curvature, found.ending
+            )
             scored = part.frontier.subset(slice(None), own + 1e-300)
             each.diagnosis = verdict = plan.diagnose(each, scored)
             sides |= {prefix + key: side for key, side in verdict.sides.items()}
@@ -175,21 +202,14 @@ class MixturePlan(SearchPlan):
                 yield Degeneracy("", what, "Try fewer classes or fewer terms.", unending=True)
                 return
 
-    def fallback(self, found: Maximum) -> Array | None:
-        x = found.x
-        for prefix, each in by_member(found).items():
-            own = each.plan.fallback(each) if found.degenerate else None
-            if own is not None:  # it stays on its own frontier, and not on least squares'
-                own = np.where(each.plan.space.mask("e"), each.x, own)
-                x = self.space.with_member(x, prefix, own)
-        return None if x is found.x else x
+    def rounded(self, found: Maximum) -> Model:
+        members = [point.plan.rounded(point) for point in by_member(found).values()]
+        if members == list(self.model.members.values()):
+            return self.model
+        return self.model.with_members(members)
 
-    def kinks(self, found: Maximum) -> Array | None:
-        mask, kinked = self.space.mask(), False
-        for prefix, each in by_member(found).items():
-            if (own := each.plan.kinks(each)) is not None:
-                mask[self.space.spans[prefix]], kinked = own, True
-        return mask if kinked else None
+    def is_jagged(self, found: Maximum) -> bool:
+        return any(point.plan.is_jagged(point) for point in by_member(found).values())
 
     def log_priors(self, x: Array) -> Array:
         logs = normal_prior(x, 0, _LOG_ODDS)

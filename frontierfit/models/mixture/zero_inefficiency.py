@@ -72,6 +72,15 @@ class ZeroInefficiencyPlan(MixturePlan):
     def nested(self) -> list[Model]:
         return [self.model.first, *super().nested()]
 
+    def restrictions(self) -> Iterator[tuple[str, Model]]:
+        yield KEY, self.model.first
+        yield from super().restrictions()
+
+    def embedded(self, source: Maximum) -> Array:
+        if isinstance(source.plan, MixturePlan):
+            return super().embedded(source)
+        return self.space.with_member(-FAR_ODDS * self.space.at_intercepts(KEY), "", source.x)
+
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
         member, (plain, *simpler) = self.members[""], nested or [[]]
         points = [starts.with_both_errors(member, each, each.x) for each in plain]
@@ -97,8 +106,7 @@ class ZeroInefficiencyPlan(MixturePlan):
         plain = climber.explore(self.members[""])
         if not plain or KEY not in self.space.intercepts:
             return found
-        x = -FAR_ODDS * self.space.at_intercepts(KEY)
-        top = climber.climb(self.space.with_member(x, "", plain[0].x), self.space.mask(KEY))
+        top = climber.climb(self.embedded(plain[0]), self.space.mask(KEY))
         is_better = top and (
             top.llf > found[0].llf - 1e-3 or (found[0].degenerate and not top.degenerate)
         )

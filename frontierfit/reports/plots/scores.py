@@ -29,16 +29,18 @@ def efficiency(estimate: Estimate, ax: Axes) -> None:
 
 def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
     model, query = estimate.model, Query(interval_levels(level))
+    if estimate.diagnosis.no_inefficiency:
+        ax.text(0.5, 0.5, "No inefficiency is found,\nso there are no ranks.", ha="center")
+        ax.set(xticks=[], yticks=[])
+        style.finish(ax, "Ranked scores", "Rank", _axis(estimate))
+        return
     if model.sample.is_panel:
         scores = default_ranking(estimate, level)
     else:
         scores = efficiency_table(
             model, estimate.params, query, enough_of(model, default_draws(estimate))
         ).dropna(subset="te")
-    # Without inefficiency the scores differ by rounding alone, and their intervals give the order.
-    scores = scores.sort_values(
-        "te_lower" if estimate.diagnosis.no_inefficiency else "te", ascending=False, kind="stable"
-    )
+    scores = scores.sort_values("te", ascending=False, kind="stable")
     places = style.spread_out(len(scores))
     shown, ranks, named = scores.iloc[places], places + 1, len(scores) <= _MOST_NAMES
     if shown["te_lower"].notna().any():
@@ -58,7 +60,6 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
     else:
         ax.locator_params(axis="x", nbins=5 if len(scores) < 50_000 else 3, integer=True)
         ax.xaxis.set_major_formatter("{x:,.0f}")
-    _show_whole_range_if_constant(estimate, ax)
     style.finish(
         ax, "Ranked scores", f"{'Firm' if named else 'Rank'}, most efficient first", _axis(estimate)
     )
