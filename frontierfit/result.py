@@ -229,14 +229,13 @@ class Result:
         --------
         >>> import frontierfit as ff
         >>> ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms()).tidy().columns.tolist()
-        ['estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high', 'conf_method']
+        ['estimate', 'std_error', 'statistic', 'p_value', 'conf_low', 'conf_high']
         """
         intervals = self.conf_int(level)
-        return self.coefficient_table().assign(
-            conf_low=intervals["lower"],
-            conf_high=intervals["upper"],
-            conf_method=pd.Series(intervals.attrs["method"]),
-        )
+        table = self.coefficient_table()
+        table = table.assign(conf_low=intervals["lower"], conf_high=intervals["upper"])
+        table.attrs["method"] = intervals.attrs["method"]
+        return table
 
     @watched
     def derived(self) -> pd.DataFrame:

@@ -43,6 +43,9 @@ def test_fit(case, shared_data):
             assert shares.max() in [pytest.approx(each, abs=2e-3) for each in case["shares_there"]]
             assert result.mean_efficiency == pytest.approx(case["mean_te_there"], abs=2e-3)
         return
+    if case["expect"] == "listed":
+        assert result.maxima["llf"].max() >= case["llf"] - 5e-3
+        return
     if case["data"] == "swissrailways" and case["call"].get("firm_effect") == "random":
         # The reference is the lower of two maxima. test_firm_effects checks the higher one.
         result = result.update(start=result.maxima.iloc[1])

@@ -11,7 +11,7 @@ from frontierfit.estimation.search import search
 from frontierfit.parameters import Array
 
 #: A conclusion changes if a slope moves by the first of these many standard errors, another
-#: parameter by the second, or mean efficiency by the last.
+#: parameter by the second, or mean efficiency by the last; or if inefficiency comes or goes.
 _SLOPE, _OTHER, _EFFICIENCY = 1.5, 3.0, 0.05
 
 
@@ -54,6 +54,7 @@ def _change_without(estimate: Estimate, rows: Array) -> str:
         before, after = estimate.params[place], refit.params[place]
         return f"{table.names[place]} moves from {before:.3g} to {after:.3g}"
     before, after = (mean_efficiency(each.model, each.params) for each in (estimate, refit))
-    if abs(after - before) > _EFFICIENCY:
+    turns = estimate.diagnosis.no_inefficiency != refit.diagnosis.no_inefficiency
+    if turns or abs(after - before) > _EFFICIENCY:
         return f"mean efficiency moves from {before:.3f} to {after:.3f}"
     return ""

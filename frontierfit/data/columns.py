@@ -181,7 +181,7 @@ def refuse_numbers_as_text(column: Factor) -> None:
         )
 
 
-def _plain(name: str) -> str:
+def plain_spelling(name: str) -> str:
     """Without what a slip adds: case, spacing, a full stop, or zeros around a whole number."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", name)
@@ -195,7 +195,7 @@ def refuse_stray_spellings(column: Factor, as_id: bool = False) -> None:
     counts = column.counts()
     commonest: dict[str, int] = {}
     for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-        word = _plain(column.levels[code])
+        word = plain_spelling(column.levels[code])
         usual = commonest.setdefault(word, code)
         if usual != code and (as_id or (len(word) > 2 and 4 * counts[code] <= counts[usual])):
             apart = "number the groups" if as_id else "wrap the column in factor()"

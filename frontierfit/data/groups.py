@@ -1,17 +1,40 @@
 """Identifiers of firms and clusters. They are not read as numbers, which hold only 15 digits."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.data.columns import GAP_MARKS, entry_label, refuse_stray_spellings
+from frontierfit.data.columns import GAP_MARKS, entry_label, plain_spelling, refuse_stray_spellings
 from frontierfit.data.source import Source
 from frontierfit.data.values import Factor, UnusableRows, collation, locating
 
 
 def renumber(codes: np.ndarray) -> np.ndarray:
     return pd.factorize(codes, sort=True)[0]
+
+
+def as_fitted(column: pd.Series, fitted: np.ndarray, value_labels: Mapping[str, str]) -> pd.Series:
+    """New identifiers, each as the fitted sample wrote it if that had the same group.
+
+    So 7, 7.0 and "007" are one firm, as are "Acme" and "ACME ", and a code and its value label.
+    """
+
+    def spelling(entry: Any) -> str:
+        return plain_spelling(entry_label(entry).strip())
+
+    known = {spelling(entry): entry for entry in pd.unique(fitted)}
+    for code, name in value_labels.items():
+        if spelling(code) in known:
+            known.setdefault(spelling(name), known[spelling(code)])
+    codes, entries = pd.factorize(column)
+    matched = [known.get(spelling(entry), entry) for entry in np.asarray(entries)]
+    if all(
+        isinstance(a, type(b)) and a == b for a, b in zip(matched, np.asarray(entries), strict=True)
+    ):
+        return column
+    return pd.Series(np.array([*matched, None], dtype=object)[codes], column.index).infer_objects()
 
 
 def read_groups(source: Source, given: Any, option: str, in_use: np.ndarray) -> np.ndarray:

@@ -63,6 +63,28 @@ class Panel:
         label, time, period = self.label[rows], self.time[rows], self.period[rows]
         return replace(self, firm=firm, label=label, time=time, period=period)
 
+    def with_history(self, fitted: "Panel") -> tuple["Panel", np.ndarray]:
+        """These rows and then the same firms' fitted ones, and the latter's places in `fitted`.
+
+        A new row replaces the fitted one of its period.
+        """
+        firms = pd.Series(self.firm, pd.Index(self.label, dtype=object))[~self.gaps]
+        firms = firms[~firms.index.duplicated()]
+        codes = firms.reindex(pd.Index(fitted.label, dtype=object), fill_value=-1).to_numpy(int)
+        old, new = (
+            pd.MultiIndex.from_arrays([firm, time.round(9)])
+            for firm, time in ((codes, fitted.time), (self.firm, self.time))
+        )
+        rows = np.flatnonzero((codes >= 0) & ~fitted.gaps & ~old.isin(new))
+        whole = replace(
+            self,
+            firm=np.concatenate([self.firm, codes[rows]]),
+            label=np.concatenate([self.label, fitted.label[rows]], dtype=object),
+            time=np.concatenate([self.time, fitted.time[rows]]),
+            period=np.concatenate([self.period, fitted.period[rows]], dtype=object),
+        )
+        return whole, rows
+
     def check_repeats(self, index: pd.Index) -> None:
         if np.isinf(self.time).any():
             raise DataError(

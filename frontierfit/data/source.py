@@ -70,6 +70,8 @@ class Source:
         self.data = data
         self.scope = scope
         self.labels = column_names(data)
+        #: Columns that stand in for the data's own.
+        self.corrected: dict[str, pd.Series] = {}
         self.value_labels = (
             data.attrs.get(VALUE_LABELS, {}) if isinstance(data, pd.DataFrame) else {}
         )
@@ -91,6 +93,8 @@ class Source:
         return next(indexed, pd.RangeIndex(rows))
 
     def _in_data(self, name: str) -> Any:
+        if name in self.corrected:
+            return self.corrected[name]
         if name in self.labels:
             column = self.data[self.labels[name]]
             if isinstance(column, pd.DataFrame) and isinstance(self.data, pd.DataFrame):
@@ -126,6 +130,10 @@ class Source:
             return _CONSTANTS.get(name)
         return found
 
+    def has(self, name: Any) -> bool:
+        """Whether this names a variable, be it a column or a level of the index."""
+        return isinstance(name, str) and self._find(name) is not None
+
     def raw(self, name: str) -> Any:
         found = self._find(name)
         if found is None:
@@ -139,7 +147,8 @@ class Source:
             return found
         if found.index.equals(self.index):
             return found
-        if found.index.is_unique and self.index.is_unique and self.index.isin(found.index).all():
+        is_comparable = found.index.nlevels == self.index.nlevels and found.index.is_unique
+        if is_comparable and self.index.is_unique and self.index.isin(found.index).all():
             return found.reindex(self.index)
         if any(each.equals(pd.RangeIndex(len(found))) for each in (found.index, self.index)):
             return found

@@ -148,6 +148,19 @@ def as_factor(value: Value) -> Factor:
     return Factor(codes, levels).with_levels(tuple(dict.fromkeys(levels)))
 
 
+def stacked(upper: Value, lower: Value) -> Value:
+    """The rows of one value and then of another. Levels keep their order in `lower`."""
+    if isinstance(upper, np.ndarray) and isinstance(lower, np.ndarray):
+        return np.concatenate([upper, lower])
+    upper, lower = as_factor(upper), as_factor(lower)
+    levels = tuple(dict.fromkeys(lower.levels + upper.levels))
+    codes = np.concatenate([part.with_levels(levels).codes for part in (upper, lower)])
+    if upper.numbers is None or lower.numbers is None:
+        return replace(lower, codes=codes, levels=levels, numbers=None)
+    numbers = dict(zip(lower.levels + upper.levels, [*lower.numbers, *upper.numbers], strict=True))
+    return replace(lower, codes=codes, levels=levels, numbers=np.array([*numbers.values()]))
+
+
 def labels_of(value: Value) -> np.ndarray:
     factor = as_factor(value)
     return factor.spread(np.array(factor.levels, dtype=object), None)

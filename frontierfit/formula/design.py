@@ -1,15 +1,15 @@
 """The arrays of a model, and the means to make them again from other data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from frontierfit.data.groups import read_groups, renumber
+from frontierfit.data.groups import as_fitted, read_groups, renumber
 from frontierfit.data.panel import Panel
-from frontierfit.data.source import Source, column_names
+from frontierfit.data.source import Source
 from frontierfit.data.values import Factor, Value
 from frontierfit.errors import DataError
 from frontierfit.formula.evaluation import Evaluator, Memory
@@ -28,6 +28,7 @@ from frontierfit.formula.specification import (
     equation_role,
 )
 from frontierfit.formula.syntax import Node
+from frontierfit.numerics.groups import aligned
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,10 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """A model's arrays, for the rows at positions `kept` of the input's `index`."""
+    """A model's arrays, for the rows at positions `kept` of the input's `index`.
+
+    Beside new data, a firm's fitted rows have the position just past its end.
+    """
 
     specification: Specification
     response: np.ndarray
@@ -91,9 +95,7 @@ class Design:
 
     def align(self, values: Any) -> np.ndarray:
         """One row for each of the input's, with NaN where a row was dropped."""
-        aligned = np.full((len(self.index), *np.shape(values)[1:]), np.nan)
-        aligned[self.kept] = values
-        return aligned
+        return aligned(values, self.kept, len(self.index))
 
     def replay(
         self, data: Any, *, frontier_only: bool = False, also: str = "", subset: Any = None
@@ -102,8 +104,6 @@ class Design:
 
         With `frontier_only` the response is NaN, and the only determinants are those of `also`.
         """
-        if data is None:
-            raise DataError("New data must be a data frame or a dict of arrays.")
         recipe = replace(self.recipe, memory=self.recipe.memory.copy())
         specification = replace(self.specification, weights=None, cluster=None, subset=subset)
         if frontier_only:
@@ -111,9 +111,47 @@ class Design:
             roles = [FRONTIER, *map(determinants_role, kept_determinants)]
             recipe = replace(recipe, parts=Parts(None, {k: recipe.parts.sides[k] for k in roles}))
             specification = Specification(specification.formula, kept_determinants)
-        source = Source(data, {}, (n for n in recipe.parts.names() if n in self.variables))
-        source.value_labels = recipe.value_labels
-        return assemble(specification, recipe, source, self.panel)
+        return assemble(specification, recipe, self._source(data, recipe.parts.names()), self.panel)
+
+    def _source(self, data: Any, names: Iterable[str]) -> Source:
+        """New data, in which each known firm has the identifier that it had in the fit."""
+        if data is None:
+            raise DataError("New data must be a data frame or a dict of arrays.")
+        source = Source(data, {}, (name for name in names if name in self.variables))
+        source.value_labels = self.recipe.value_labels
+        if self.panel is not None and source.has(name := self.panel.names[0]):
+            history = self.recipe.memory.history or self.panel
+            known, labels = history.label[~history.gaps], source.value_labels.get(name, {})
+            firms = as_fitted(source.option(name, "panel"), known, labels)
+            source.corrected[name] = firms.set_axis(source.index)
+        return source
+
+    def with_history(self, fitted: "Design") -> "Design":
+        """New rows, and then the same firms' fitted ones, which also tell of those firms."""
+        if self.panel is None or fitted.panel is None:
+            return self
+        panel, rows = self.panel.with_history(fitted.panel)
+        if not len(rows):
+            return self
+        past, own = fitted.take(rows), self.frontier
+        return replace(
+            self,
+            response=np.concatenate([self.response, past.response]),
+            frontier=own.without(set(own.names) - set(past.frontier.names)).above(past.frontier),
+            determinants={k: v.above(past.determinants[k]) for k, v in self.determinants.items()},
+            scaling=self.scaling and past.scaling and self.scaling.above(past.scaling),
+            prices=None if past.prices is None else np.r_[self.prices, past.prices],
+            equations=tuple(
+                Equation(
+                    new.name,
+                    np.r_[new.response, old.response],
+                    new.regressors.above(old.regressors),
+                )
+                for new, old in zip(self.equations, past.equations, strict=True)
+            ),
+            panel=panel,
+            kept=np.append(self.kept, np.full(len(rows), len(self.index))),
+        )
 
     def take(self, rows: Any) -> "Design":
         """A resample, by positions among the kept rows. A firm drawn twice is two firms."""
@@ -145,11 +183,12 @@ class Design:
 
     def is_complete_in(self, data: Any) -> bool:
         """Whether new data have all of this design's variables."""
-        return {*self.variables, *(self.specification.panel or ())} <= set(column_names(data))
+        source = self._source(data, self.variables)
+        return all(map(source.has, [*self.variables, *(self.specification.panel or ())]))
 
     def firms_in(self, data: Any) -> np.ndarray | None:
         """The firm of each row of new data, if this is a panel and they name it."""
-        return _firms(Source(data, {}, ()), self.specification.panel)
+        return _firms(self._source(data, self.variables), self.specification.panel)
 
     @property
     def omitted(self) -> dict[str, tuple[str, ...]]:
@@ -195,38 +234,40 @@ class Design:
             for paths in slopes.paths(terms.atoms).values()
         }
 
-    def determinant_slopes(self) -> dict[str, dict[str, np.ndarray]]:
-        """For each determinant, its slopes by the parameter (or "scaling") that it enters."""
-        roles = {name: determinants_role(name) for name in self.determinants}
-        roles |= {"scaling": SCALING} if self.scaling else {}
-        sides = {name: self.recipe.parts.sides[role] for name, role in roles.items()}
-        slopes = self.slopes()
-        found: dict[str, dict[str, np.ndarray]] = {}
-        for paths in slopes.paths(
-            atom for terms in sides.values() for atom in terms.atoms
-        ).values():
-            entered = {
-                name: terms
-                for name, terms in sides.items()
-                if any(path[0] in terms.atoms for path in paths)
-            }
-            each = slopes.in_variable(paths, list(entered.values()))
-            found[slope_name(paths)] = dict(zip(entered, each, strict=True))
-        for name, terms in sides.items():
-            for dummy, slope in slopes.in_dummies(replace(terms, omitted=())).items():
-                found.setdefault(dummy, {})[name] = self.recipe.redundancies[roles[name]].reduce(
-                    slope
-                )
-        return found
-
 
 def _firms(source: Source, panel: tuple[str, str] | None) -> np.ndarray | None:
-    return np.asarray(source.raw(panel[0])) if panel and panel[0] in source.labels else None
+    return np.asarray(source.raw(panel[0])) if panel and source.has(panel[0]) else None
 
 
 def _mean_one(weights: np.ndarray) -> np.ndarray:
     shares = weights / weights.max()  # so that the sum cannot overflow
     return shares / shares.mean()
+
+
+def arrays_of(
+    specification: Specification, parts: Parts, atoms: Atoms, whole: Mapping[str, Matrix]
+) -> dict[str, Any]:
+    """A design's fields that its expressions give. `whole` are with their redundant dummies."""
+    matrices = {role: whole[role].without(terms.omitted) for role, terms in parts.sides.items()}
+    numbers = {node: np.asarray(atoms[node]) for node in parts.single_columns()}
+    rows = len(matrices[FRONTIER].values)
+    return {
+        "response": numbers[parts.response] if parts.response else np.full(rows, np.nan),
+        "frontier": matrices[FRONTIER],
+        "determinants": {
+            name: matrices[determinants_role(name)] for name in specification.determinants
+        },
+        "scaling": matrices.get(SCALING),
+        "prices": np.column_stack([numbers[p] for p in parts.prices]) if parts.prices else None,
+        "equations": tuple(
+            Equation(left.text, numbers[left], matrices[equation_role(left)])
+            for left in parts.endogenous
+        ),
+    }
+
+
+def shifted_by(evaluate: Evaluator) -> dict[Node, Value]:
+    return {node: value for node, value in evaluate.values.items() if node.calls(*SHIFTS)}
 
 
 def assemble(
@@ -250,7 +291,11 @@ def assemble(
     atoms = atom_values(parts, evaluate, kept, recipe.levels)
     if not is_new:
         levels = {atom: v.levels if isinstance(v, Factor) else None for atom, v in atoms.items()}
-        labels = {k: v for k, v in source.value_labels.items() if k in evaluate.variables}
+        named = {
+            *evaluate.variables,
+            *(name for name in specification.panel or () if source.has(name)),
+        }
+        labels = {k: v for k, v in source.value_labels.items() if k in named}
         recipe = replace(recipe, levels=levels, value_labels=labels)
     if panel is not None:
         panel = panel.take(kept)
@@ -265,22 +310,10 @@ def assemble(
             )
     else:
         recipe = recipe.omitting(whole, atoms, panel if specification.fixed_effects else None)
-    matrices = {role: whole[role].without(t.omitted) for role, t in recipe.parts.sides.items()}
-    numbers = {node: np.asarray(atoms[node]) for node in parts.single_columns()}
     return Design(
         specification=specification,
-        response=numbers[parts.response] if parts.response else np.full(len(kept), np.nan),
+        **arrays_of(specification, recipe.parts, atoms, whole),
         response_name=parts.response.text if parts.response else "",
-        frontier=matrices[FRONTIER],
-        determinants={
-            name: matrices[determinants_role(name)] for name in specification.determinants
-        },
-        scaling=matrices.get(SCALING),
-        prices=np.column_stack([numbers[each] for each in parts.prices]) if parts.prices else None,
-        equations=tuple(
-            Equation(left.text, numbers[left], matrices[equation_role(left)])
-            for left in parts.endogenous
-        ),
         panel=panel,
         weights=None if weights is None else _mean_one(weights[kept]),
         cluster=None if cluster is None else renumber(cluster[kept]),
@@ -288,6 +321,6 @@ def assemble(
         kept=kept,
         recipe=recipe,
         variables=evaluate.variables,
-        shifted={node: value for node, value in evaluate.values.items() if node.calls(*SHIFTS)},
+        shifted=shifted_by(evaluate),
         outside=int(np.count_nonzero(~chosen)),
     )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.data.columns import read_column
-from frontierfit.data.panel import Calendar, Panel
+from frontierfit.data.panel import Panel
 from frontierfit.data.source import Source
 from frontierfit.data.values import (
     FALSE,
@@ -24,6 +24,7 @@ from frontierfit.data.values import (
     logical,
     name_rows,
     not_finite,
+    stacked,
     text,
     unlabelled,
 )
@@ -47,7 +48,7 @@ class Memory:
     """What the sample and the caller's scope contributed, apart from the rows themselves."""
 
     panel: tuple[str, str] | None = None
-    calendar: Calendar | None = None  # for lags
+    history: Panel | None = None  # of all the fitted input's rows, for lags
     constants: dict[Node, Value] = field(default_factory=dict)
     states: dict[Node, State] = field(default_factory=dict)
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
@@ -148,13 +149,23 @@ class Evaluator:
         }
         function = _BUILT_IN[node.head]
         if node.head in SHIFTS:
-            return function(*positional, **named, panel=self.panel)
+            column = [named.pop("x")] if "x" in named else []
+            return self.shifted(node, partial(function, **named), *column, *positional)
         if node.head in SUMMARIES:
             summary = np.atleast_1d(np.asarray(function(*positional, **named), dtype=float))
             return self.memory.constants.setdefault(node, summary)
         if _takes_state(node.head):
             return function(*positional, **named, state=self.memory.states.setdefault(node, {}))
         return function(*positional, **named)
+
+    def shifted(self, node: Node, function: Callable[..., Value], x: Value, *rest: Value) -> Value:
+        """A function of a firm's other rows. For new data, its fitted rows are among those."""
+        panel, fitted = self.panel, self.memory.states.setdefault(node, {"x": x})["x"]
+        if panel is self.memory.history or len(x) != len(panel.firm):
+            return function(x, *rest, panel=panel)
+        assert self.memory.history is not None
+        whole, rows = panel.with_history(self.memory.history)
+        return function(stacked(x, fitted[rows]), *rest, panel=whole)[np.arange(len(x))]
 
     def contrast(self, node: Node) -> Any:
         """An argument of `C()`, where `contr.sum` and the like name a coding."""
@@ -169,15 +180,14 @@ class Evaluator:
     def panel(self) -> Panel:
         if self.memory.panel is None:
             raise TypeError("it needs panel=(firm, period). time_effect='transient' pools the rows")
-        index = self.source.index
-        panel = Panel.read(
-            self.source, self.memory.panel, np.ones(len(index), bool), self.memory.calendar
-        )
+        index, history = self.source.index, self.memory.history
+        calendar = history.calendar if history else None
+        panel = Panel.read(self.source, self.memory.panel, np.ones(len(index), bool), calendar)
         rows = np.flatnonzero(~panel.gaps)
         panel.take(rows).check_repeats(index[rows])
-        if self.memory.calendar is None:
+        if history is None:
             panel.take(rows).check_spacing(index[rows])
-        self.memory.calendar = panel.calendar
+            self.memory.history = panel
         return panel
 
     def is_users(self, node: Node) -> bool:

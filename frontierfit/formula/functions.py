@@ -14,7 +14,7 @@ import pandas as pd
 from formulaic import transforms
 from scipy import special
 
-from frontierfit.data.columns import refuse_stray_spellings
+from frontierfit.data.columns import plain_spelling, refuse_stray_spellings
 from frontierfit.data.panel import Panel
 from frontierfit.data.values import (
     FALSE,
@@ -116,7 +116,10 @@ def _ave(x: Value, *by: Value, FUN: Value | None = None, state: State) -> np.nda
     groups = [as_factor(group) for group in by or [np.zeros(len(x))]]
     for group in (each for each in groups if each.kind != "labelled"):
         refuse_stray_spellings(group, as_id=True)
-    keys = pd.MultiIndex([each.levels for each in groups], [each.codes for each in groups])
+    spellings = ([plain_spelling(level.strip()) for level in group.levels] for group in groups)
+    keys = pd.MultiIndex.from_arrays(
+        [group.spread(names, None) for group, names in zip(groups, spellings, strict=True)]
+    )
     by_group = numbers.where(np.isfinite(numbers)).groupby([each.codes for each in groups])
     found = by_group.transform(_BY_GROUP[name]).mask(np.any([gaps(g) for g in groups], axis=0))
     state.setdefault("known", found.set_axis(keys)[~keys.duplicated()])

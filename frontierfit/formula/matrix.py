@@ -62,6 +62,14 @@ class Matrix:
             terms=tuple(compress(self.terms, kept)),
         )
 
+    def above(self, lower: "Matrix") -> "Matrix":
+        """These rows, and then those of a matrix with the same columns."""
+        offset = np.concatenate(
+            [part.offset + np.zeros(len(part.values)) for part in (self, lower)]
+        )
+        values = np.vstack([self.values, lower.values])
+        return replace(self, values=values, offset=offset if offset.any() else 0.0)
+
     def check_rank(self) -> None:
         """Raise a DataError that names the columns, if any are collinear."""
         _ = self._decomposition

@@ -132,9 +132,6 @@ class Slopes:
             values = np.column_stack([matrix.values, np.broadcast_to(matrix.offset, rows)])
             yield from np.split(values, len(batch))
 
-    def in_dummies(self, terms: Terms) -> dict[str, np.ndarray]:
-        return dict(self.in_steps(terms, [a for a in terms.atoms if not any(self._paths(a))]))
-
     def in_steps(self, terms: Terms, among: list[Node]) -> Iterator[tuple[str, np.ndarray]]:
         """From a factor's first level to each other, or per unit of a step such as round(x).
 

@@ -86,8 +86,13 @@ def _default_method(estimate: Estimate) -> str:
     sample = estimate.model.full_sample
     if sample.clusters is not None:
         return "clusters"
-    if estimate.robust or estimate.model.improper or sample is not estimate.model.sample:
-        return "firms" if sample.is_panel else "rows"
+    resampling = "firms" if sample.is_panel else "rows"
+    if estimate.robust or sample is not estimate.model.sample:
+        return resampling
+    try:
+        estimate.model.simulate(estimate.params, np.random.default_rng(0))
+    except FrontierError:
+        return resampling
     return "parametric"
 
 

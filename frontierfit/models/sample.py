@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.errors import DataError
-from frontierfit.numerics.groups import Groups
+from frontierfit.numerics.groups import Groups, aligned
 from frontierfit.parameters import Array
 
 
@@ -47,9 +47,7 @@ class Sample:
 
     def align(self, by_row: Array) -> Array:
         """One row for each of the user's, with NaN where a row was dropped."""
-        aligned = np.full((len(self.index), *np.shape(by_row)[1:]), np.nan)
-        aligned[self.positions] = by_row
-        return aligned
+        return aligned(by_row, self.positions, len(self.index))
 
     def take(
         self, units: Array | slice, weights: Array | None = None

@@ -57,3 +57,10 @@ class Groups:
         sizes = np.asarray(self.sizes)[units]
         first = np.cumsum(sizes) - sizes
         return np.repeat(self.first_rows[units] - first, sizes) + np.arange(sizes.sum()), first
+
+
+def aligned(by_row: Array, positions: Array, count: int) -> Array:
+    """`count` rows, with NaN where none is placed. A row placed just past the end is left out."""
+    placed = np.full((count + 1, *np.shape(by_row)[1:]), np.nan)
+    placed[positions] = by_row
+    return placed[:-1]

@@ -70,7 +70,7 @@ def test_intervals_name_their_methods():
     table = result.conf_int()
     methods = ["profile", "wald", "", "profile", "profile"]
     assert table.attrs["method"] == dict(zip(table.index, methods, strict=True))
-    assert result.tidy()["conf_method"].tolist() == methods
+    assert result.tidy().attrs["method"] == table.attrs["method"]
     assert str(table).startswith("profile and wald") and list(table) == ["lower", "upper"]
     for name, method in filter(all, table.attrs["method"].items()):
         assert result.conf_int(method=method, names=name).equals(table.loc[[name]])

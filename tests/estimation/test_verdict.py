@@ -217,10 +217,29 @@ def test_a_level_that_the_data_do_not_fix_and_its_remedies(shared_data):
     plants = shared_data("utility")
     options = {"cost": True, "panel": ("firm", "year"), "time_effect": "decay"}
     result = fit(UTILITY, plants, inefficiency="truncnormal", **options)
-    assert result.params["mu_u"] > 7 * result.params["sigma_u"]
-    assert result.maxima["kind"].tolist() == ["limit"]
-    assert all(word in result.notes[0] for word in ("do not fix its level", "halfnormal", "trend"))
-    assert fit(UTILITY, plants, **options).status == "interior"
+    halfnormal = fit(UTILITY, plants, **options)
+    assert halfnormal.status == "interior"
+    assert result.maxima["kind"].tolist() == ["boundary", "limit"]
+    assert result.llf == pytest.approx(halfnormal.llf, abs=1e-6)
+    assert all(word in said(result) for word in ("do not fix its level", "halfnormal", "trend"))
+    limit = result.maxima.iloc[1]
+    assert limit["mu_u"] > 7 * limit["sigma_u"]
+
+
+def test_no_note_asks_for_a_trend_that_the_frontier_has(shared_data):
+    banks = shared_data("usbanks").query("year > 2000").eval("t = year - 2000")
+    options = {"cost": True, "panel": ("id", "year"), "time_effect": "decay"}
+    formula = "log(TC) ~ log(Y1) + log(Y2) + log(W1) + log(W2) + t"
+    result = fit(formula, banks, inefficiency="truncnormal", **options)
+    assert "do not fix its level" in said(result) and "trend" not in said(result)
+
+
+def test_one_row_that_turns_the_skew_is_named_in_its_place(shared_data):
+    formula = "LNCT ~ LNQ2 + LNQ3 + LNNET + LNPL + LNPK + LNSTOP"
+    options = {"cost": True, "panel": ("ID", "YEAR"), "firm_effect": "random"}
+    result = fit(formula, shared_data("swissrailways"), subset="YEAR < 97", **options)
+    assert "row 69" in " ".join(result.status_notes()) and "Row 69 stands" in said(result)
+    assert "wrong skewness" not in said(result)
 
 
 def test_a_higher_limit_of_the_level_is_listed(shared_data):
@@ -240,8 +259,9 @@ def test_a_limit_without_noise_has_its_true_likelihood():
         ff.datasets.farms(86, 504),
         {"inefficiency": "truncnormal", "noise": "logistic"},
     )
-    result = fit(FORMULA, data, copula="gaussian", **families)
-    assert result.llf == pytest.approx(fit(FORMULA, data, **families).llf, abs=1e-3)
+    limits = fit(FORMULA, data, **families).maxima.query("kind == 'limit'")
+    result = fit(FORMULA, data, copula="gaussian", start=limits.iloc[0], **families)
+    assert result.params["sigma_v"] < 1e-3
     expected = textbook.llf(result.params, data, copula="gaussian", **families)
     assert result.llf == pytest.approx(expected, abs=1e-4)
 

@@ -81,21 +81,6 @@ def test_variables_that_are_logs_already(farms, build):
     assert_allclose(design.frontier_slopes()["k"][:, 4], farms.l, rtol=1e-7)
 
 
-def test_determinant_slopes(farms, build):
-    design = build(
-        "y ~ k",
-        determinants={"sigma_u": "z + I(z^2) + region + log(w)", "mu_u": "0 + z + z:coop"},
-        scaling="pmax(school, 0, na.rm=TRUE)",
-    )
-    slopes = design.determinant_slopes()
-    assert set(slopes) == {"z", "log(w)", "school", "region[T.north]", "region[T.west]", "coop"}
-    assert set(slopes["z"]) == {"sigma_u", "mu_u"}
-    assert_allclose(slopes["z"]["sigma_u"][:, 2], 2 * farms.z, rtol=1e-8)
-    assert_array_equal(slopes["region[T.west]"]["sigma_u"][0], [0, 0, 0, 0, 1, 0, 0])
-    assert_allclose(slopes["coop"]["mu_u"][:, 1], farms.z)
-    assert_allclose(slopes["school"]["scaling"][:, 1], farms.school.notna())
-
-
 @pytest.mark.parametrize("term", ["bs(k, df=5)", "cr(k, df=4)", "cc(k, df=4)", "bs(school, 4)"])
 def test_splines_are_formulaics_and_keep_their_knots(term, farms, build):
     design = build(f"y ~ {term}")
@@ -157,7 +142,7 @@ def test_a_subset_is_taken_after_the_terms_as_in_r(farms, build):
     design = build("y ~ scale(log(k)) + lag(l) + factor(t)", **options)
     assert_array_equal(design.kept, np.flatnonzero((farms.t > 2) & (farms.school > 4)))
     assert design.frontier.values.shape[1] == 6
-    assert len(design.replay(farms[farms.t > 2].assign(school=0)).kept) == 60
+    assert len(design.replay(farms[farms.t > 2].assign(school=0)).kept) == 80  # lags from t = 2
     assert_array_equal(build("y ~ l", subset=farms.coop[::-1]).kept, np.flatnonzero(farms.coop))
     for subset, message in (("t", "true or false"), ("t > 9", "no row"), ([0, 1], "each of 120")):
         with pytest.raises(DataError, match=message):

@@ -18,7 +18,7 @@ from frontierfit.formula import Design
 from frontierfit.models.firm_effects import build, nesting
 from frontierfit.models.firm_effects.likelihood import FirmEffectsLikelihood
 from frontierfit.models.firm_effects.plan import FirmEffectsPlan, FirmEffectsSpace
-from frontierfit.models.frontier.build import Choices, row_order, with_determinants
+from frontierfit.models.frontier.build import Choices, with_determinants
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.notes import on_autocorrelation
 from frontierfit.models.model import Description, Feature, Model, Query, Restriction
@@ -28,9 +28,6 @@ from frontierfit.parameters import Array
 
 
 class FirmEffects(FirmEffectsLikelihood, Frontier):
-    #: On new data, the fitted model. Its rows still tell of the firms that it knows.
-    fitted: "FirmEffects | None" = None
-
     @classmethod
     def of(cls, design: Design, choices: Choices, whiten: bool = True) -> Self:
         assert choices.firm_effect is not None
@@ -110,58 +107,32 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
 
     # Other samples.
 
-    def drawn_changes(self, params: Array, generator: np.random.Generator) -> list[Array]:
+    def drawn_changes(
+        self, params: Array, generator: np.random.Generator, current: Frontier
+    ) -> list[Array]:
         """A fixed effect stays at the firm's mean residual."""
-        values, firms = self._values(params), self.sample.groups
+        values, firms = current._values_at(params, residuals=True), self.sample.groups
         r, e = values["e"], self.distribution.draw(Rows(values), generator)["e"]
         d = self.effect.draw(
             {k: firms.first(values[k]) for k in self.effect.names}, firms.units, generator
         )
         if self.effect.kind == FIXED:
-            d = firms.mean(r) - e.mean()
+            d = firms.mean(self._values(params)["e"]) - e.mean()
         return [e + firms.repeat(d) - r]
-
-    def on_new_design(self, design: Design) -> Self:
-        model = super().on_new_design(design)
-        model.fitted = self
-        return model
 
     # Results.
 
     def _values(self, params: Array) -> dict[str, Any]:
-        return self.natural.values(self.natural.parameters.coefficients(params))[0]
+        return self._values_at(params, residuals=True)
 
-    def _keys(self) -> pd.MultiIndex:
-        """Each row's firm and period, in the model's order."""
-        panel, order = self.design.panel, row_order(self.design)
-        assert panel is not None
-        return pd.MultiIndex.from_arrays([panel.label[order], panel.time[order]])
-
-    def _rows_by_firm(self, params: Array) -> tuple[Rows, Array | slice]:
-        """All that is known of these firms, and the place in that of each of the model's rows."""
-        values, groups = self._values(params), self.sample.groups
-        if self.fitted is None:
-            return Rows(values, groups.first_rows), slice(None)
-        old, new, before = self.fitted._keys(), self._keys(), self.fitted._values(params)
-        firms = pd.Index(groups.first(new.get_level_values(0))).get_indexer(old.get_level_values(0))
-        known = (firms >= 0) & ~old.isin(new)  # a new row replaces that of the same period
-        firm = np.r_[groups.unit_of_row, firms[known]]
-        order = np.argsort(firm, kind="stable")
-        values = {
-            k: np.r_[v, before[k][known]][order] if np.ndim(v) else v for k, v in values.items()
-        }
-        first_rows = np.flatnonzero(np.diff(firm[order], prepend=-1))
-        return Rows(values, first_rows), np.argsort(order)[: groups.count]
-
-    def _in_natural_logs(self, rows: Rows, precision: Precision) -> FirmIntegral:
+    def _in_natural_logs(self, params: Array, precision: Precision) -> FirmIntegral:
+        rows = Rows(self._values(params), self.sample.groups.first_rows)
         scaled = ["e", *self.parameters.having(Role.SCALE)]
         rows = rows.changed({name: self.to_natural_logs * rows.values[name] for name in scaled})
         return FirmIntegral(self.distribution, self.effect, rows, precision)
 
     def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
-        return draw_firms(
-            self._in_natural_logs(self._rows_by_firm(params)[0], ROUGH), generator, count
-        )
+        return draw_firms(self._in_natural_logs(params, ROUGH), generator, count)
 
     def _posterior(self, params: Array, query: Query) -> FirmPosterior:
         if query.method == "kernel":
@@ -169,10 +140,10 @@ class FirmEffects(FirmEffectsLikelihood, Frontier):
         if not self.sample.groups.count:
             blank = blank_summary(0, query.levels)
             return FirmPosterior(blank, blank, blank, blank)
-        rows, places = self._rows_by_firm(params)
-        integral = self._in_natural_logs(rows, query.precision or FINE)
-        *by_row, effect = summarise_firms(integral, query.levels, query.mode, bool(query.precision))
-        whole, transient, persistent = (each[places] for each in by_row)
+        integral = self._in_natural_logs(params, query.precision or FINE)
+        whole, transient, persistent, effect = summarise_firms(
+            integral, query.levels, query.mode, bool(query.precision)
+        )
         return FirmPosterior(whole, transient, persistent, effect / self.to_natural_logs)
 
     def posterior(self, params: Array, query: Query) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from frontierfit.distributions.posterior import MEAN, summarise
 from frontierfit.families.copula import STRONGEST_TAU
+from frontierfit.formula import Design
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
 from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
@@ -16,6 +17,8 @@ from frontierfit.parameters import Array
 
 #: A parameter with determinants is at a limit if it is so on more than this share of the rows.
 _MANY_ROWS = 0.05
+#: A frontier that explains this share of the period's variance has a trend, perhaps in its log.
+_TREND = 0.8
 _NO_NOISE = "the noise vanishes and the frontier rests on a few rows"
 _MERGED = (
     "merges with the intercept, so that the data do not fix its level and every score tends to 0"
@@ -107,8 +110,8 @@ def _degeneracy(model: FrontierLikelihood, entry: LinearPredictor) -> Degeneracy
     if any(entry.owner == part.owner for part in model.one_sided):
         option = "inefficiency" if entry.owner == "u" else "persistent"
         remedy = f"Use {option}='halfnormal', which has no such limit."
-        if model.choices.time_path is not None:
-            remedy += " If the frontier has no trend, add one: the time effect may stand in for it."
+        if model.choices.time_path is not None and not _has_trend(model.design):
+            remedy += " Or add a trend to the frontier: the time effect may stand in for one."
         if entry.has_determinants:
             remedy += f" Or move the determinants of {key} into the frontier."
         what = f"{entry.owner} {_MERGED} ({key})"
@@ -122,6 +125,15 @@ def _degeneracy(model: FrontierLikelihood, entry: LinearPredictor) -> Degeneracy
         remedy = "Try fewer terms or other families."
         return Degeneracy(key, f"{_NO_NOISE} ({key})", remedy, entry.role is Role.SCALE)
     return Degeneracy(key, f"an equation's error collapses ({key})", "Try other families.")
+
+
+def _has_trend(design: Design) -> bool:
+    """Whether the frontier follows the period, under whatever name."""
+    assert design.panel is not None
+    time, basis = design.panel.time, design.frontier.basis
+    centred = time - time.mean()
+    explained = np.sum((centred @ basis) ** 2) / len(time)
+    return bool(explained > _TREND * (centred @ centred))
 
 
 def _dependence(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,8 @@ from frontierfit.errors import DataError
 from frontierfit.families import family
 from frontierfit.families.closed_form import Rows
 from frontierfit.formula import Design
+from frontierfit.formula.redraw import redrawn, with_values
+from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build, nesting, notes
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
@@ -34,6 +36,7 @@ from frontierfit.models.model import (
 )
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.numerics.groups import Groups
+from frontierfit.numerics.random import repeating
 from frontierfit.parameters import Array
 
 #: With more parameters than this, a search takes many seconds.
@@ -168,21 +171,43 @@ class Frontier(FrontierLikelihood):
     # Other samples.
 
     def observed(self) -> dict[str, Array]:
-        return {self.design.response_name: self.design.response[build.row_order(self.design)]}
+        order = build.row_order(self.design)
+        return {node.text: column[order] for node, column in self.random_columns().items()}
 
-    def drawn_changes(self, params: Array, generator: np.random.Generator) -> list[Array]:
-        """For each error, a fresh draw less its residual, in the model's order of rows."""
-        rows = self.rows_at(params)
+    def drawn_changes(
+        self, params: Array, generator: np.random.Generator, current: "Frontier"
+    ) -> list[Array]:
+        """For each error, a fresh draw less its residual in `current`, this model partly drawn."""
+        rows = current.rows_at(params)
         drawn = self.distribution.draw(rows, generator)
         return [drawn[e.residual] - rows.values[e.residual] for e in self.distribution.errors]
 
-    def with_response_moved(self, change: Array) -> Design:
-        response = self.design.response.copy()
-        response[build.row_order(self.design)] += change
-        return replace(self.design, response=response)
+    @property
+    def outcomes(self) -> list[Node]:
+        """The expressions that depend on the row's own inefficiency."""
+        return list(filter(None, [self.design.recipe.parts.response]))
+
+    def random_columns(self) -> dict[Node, Array]:
+        """The expressions whose density this is, on the design's rows."""
+        return {self.outcomes[0]: self.design.response}
+
+    def drawn_columns(
+        self, params: Array, generator: np.random.Generator, design: Design
+    ) -> dict[Node, Array]:
+        """`random_columns` afresh, given the rest of this design."""
+        current = self if design is self.design else self.of(design, self.choices, whiten=False)
+        changes = np.empty((len(self.distribution.errors), len(design.kept)))
+        changes[:, build.row_order(design)] = self.drawn_changes(params, generator, current)
+        columns = zip(current.random_columns().items(), self._moves(params, changes), strict=True)
+        return {node: column + move for (node, column), move in columns}
+
+    def _moves(self, params: Array, changes: Array) -> Array:
+        """The changes in `random_columns` that make these changes in the errors."""
+        return changes
 
     def simulate(self, params: Array, generator: np.random.Generator) -> Model:
-        return self.rebuilt(self.with_response_moved(self.drawn_changes(params, generator)[0]))
+        draw = repeating(generator, partial(self.drawn_columns, params, generator))
+        return self.rebuilt(redrawn(self.design, draw, self.outcomes))
 
     def design_rows(self, rows: Array) -> Array:
         """The places in the design of these rows of the model."""
@@ -204,10 +229,10 @@ class Frontier(FrontierLikelihood):
         return drawn
 
     def observing(self, other: Any) -> Model:
-        return self.rebuilt(replace(self.design, response=other.design.response))
+        return self.rebuilt(with_values(self.design, other.random_columns()))
 
     def for_new_data(self, data: Any) -> Model:
-        return self.on_new_design(self.design.replay(data))
+        return self.on_new_design(self.design.replay(data).with_history(self.design))
 
     def on_new_design(self, design: Design) -> Self:
         model = self.of(design, self.choices, whiten=False)
@@ -234,9 +259,9 @@ class Frontier(FrontierLikelihood):
         """The distribution's parameters, averaged over the rows."""
         return {name: self._mean(value) for name, value in self._values_at(params).items()}
 
-    def _values_at(self, params: Array) -> dict[str, Any]:
+    def _values_at(self, params: Array, residuals: bool = False) -> dict[str, Any]:
         natural = self.natural
-        return natural.values(natural.parameters.coefficients(params), residuals=False)[0]
+        return natural.values(natural.parameters.coefficients(params), residuals)[0]
 
     def _mean(self, value: Array) -> float:
         return float(self.sample.mean(value) if np.ndim(value) else value)

@@ -10,6 +10,7 @@ import numpy as np
 from frontierfit.distributions.posterior import MEAN, TE, summarise
 from frontierfit.families.closed_form import Rows
 from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.models.frontier.suspects import outlying_residuals
 from frontierfit.models.model import Query
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import FINE
@@ -27,9 +28,11 @@ _AUTOCORRELATED = 0.3
 _MANY_LEVELS, _FEW_ROWS = 20, 30
 
 
-def _wrong_skew(model: FrontierLikelihood) -> float:
+def _wrong_skew(model: FrontierLikelihood, without: int | None = None) -> float:
     """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
     sample, e = model.sample, model.ols_residuals
+    if without is not None:
+        e = np.where(np.arange(len(e)) == without, 0, e)
     third = sample.mean((e - sample.mean(e)) ** 3)
     return float(model.distribution.sign * third * np.sqrt(sample.groups.count / 6))
 
@@ -45,7 +48,15 @@ def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
     """Why none was found. A panel finds u in the differences between firms, and not in the skew."""
     distribution = model.distribution
     classical = len(distribution.errors) == 1 and not distribution.noise.shapes
-    if model.lasting is None and classical and _wrong_skew(model) > 0:
+    if model.lasting is not None or not classical or _wrong_skew(model) <= 0:
+        return
+    if at_fault := [row for row in outlying_residuals(model) if _wrong_skew(model, row) < 0]:
+        (label,) = model.sample.index[model.sample.positions[at_fault[:1]]].tolist()
+        yield (
+            f"The cause may be row {label!r}, which lies far beyond the frontier and alone turns "
+            f"the skew of the {model.ols_name} the wrong way. Check that row."
+        )
+    else:
         cost = ", cost=True" if distribution.cost else ""
         others = "" if model.rows_are_alike else ", with your other options"
         yield (

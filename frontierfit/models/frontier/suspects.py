@@ -7,6 +7,7 @@ import numpy as np
 
 from frontierfit.distributions.convolution import convolve
 from frontierfit.families.closed_form import Rows
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.parameters import Array
 
@@ -31,8 +32,14 @@ def suspects(model: "Frontier", params: Array) -> Iterator[Array]:
     logs = convolve(model.distribution, Rows(model.rows_at(params).values), ROUGH).log
     if np.median(logs) - logs.min() > np.log(len(logs)) + 3:
         yield np.array([logs.argmin()])
-    elif np.abs(model.ols_residuals).max() > _FAR:  # the fit may have bent to it
-        yield np.array([np.abs(model.ols_residuals).argmax()])
+    yield from map(np.atleast_1d, outlying_residuals(model))  # the fit may have bent to them
+
+
+def outlying_residuals(model: FrontierLikelihood) -> list[int]:
+    """The row at either end of least squares' residuals, if it is far out. The further is first."""
+    residuals = model.ols_residuals
+    ends = sorted([residuals.argmin(), residuals.argmax()], key=lambda row: -abs(residuals[row]))
+    return [int(row) for row in ends if abs(residuals[row]) > _FAR]
 
 
 def _extreme(column: Array) -> tuple[float, Array]:

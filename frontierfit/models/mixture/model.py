@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,6 +19,8 @@ from frontierfit.distributions.posterior import (
 )
 from frontierfit.errors import DataError, FrontierError
 from frontierfit.formula import Design
+from frontierfit.formula.redraw import redrawn, with_values
+from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part
@@ -33,6 +35,7 @@ from frontierfit.models.model import (
 )
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.numerics.quantiles import mixture_quantiles
+from frontierfit.numerics.random import repeating
 from frontierfit.parameters import Array, Link
 
 #: The name under which the design holds the covariates of the log odds.
@@ -148,15 +151,25 @@ class Mixture(MixtureLikelihood):
     def observed(self) -> dict[str, Array]:
         return self.first.observed()
 
+    def random_columns(self) -> dict[Node, Array]:
+        return self.first.random_columns()
+
     def simulate(self, params: Array, generator: np.random.Generator) -> Model:
-        priors, groups = (
-            np.exp(self.log_priors(self.parameters.coefficients(params))),
-            self.sample.groups,
-        )
-        chosen = (generator.random(groups.units) > np.cumsum(priors, axis=0)[:-1]).sum(axis=0)
-        changes = [e.frontier.drawn_changes(e.params(params), generator)[0] for e in self.parts]
-        change = np.array(changes)[groups.repeat(chosen), np.arange(groups.count)]
-        return self._on(self.first.with_response_moved(change))
+        draw = repeating(generator, partial(self._drawn_columns, params, generator))
+        return self._on(redrawn(self.design, draw, self.first.outcomes))
+
+    def _drawn_columns(
+        self, params: Array, generator: np.random.Generator, design: Design
+    ) -> dict[Node, Array]:
+        """Each unit's are from the part that is drawn for it."""
+        groups = self.sample.groups
+        priors = np.exp(self.log_priors(self.parameters.coefficients(params)))
+        by_unit = (generator.random(groups.units) > np.cumsum(priors, axis=0)[:-1]).sum(axis=0)
+        chosen = np.empty(groups.count, dtype=int)
+        chosen[build.row_order(design)] = groups.repeat(by_unit)
+        drawn = [p.frontier.drawn_columns(p.params(params), generator, design) for p in self.parts]
+        rows = np.arange(groups.count)
+        return {node: np.array([own[node] for own in drawn])[chosen, rows] for node in drawn[0]}
 
     def resample(self, units: Array) -> Model:
         return self._on(self.first.resample(units).design)
@@ -165,7 +178,7 @@ class Mixture(MixtureLikelihood):
         return drawn
 
     def observing(self, other: Any) -> Model:
-        return self._on(replace(self.design, response=other.design.response))
+        return self._on(with_values(self.design, other.random_columns()))
 
     def suspect_rows(self, params: Array) -> Iterator[Array]:
         return self.first.suspect_rows(self.parts[0].params(params))
@@ -174,7 +187,7 @@ class Mixture(MixtureLikelihood):
         return self._on(self.first.without_rows(rows).design)
 
     def for_new_data(self, data: Any) -> Self:
-        design = self.design.replay(data)
+        design = self.design.replay(data).with_history(self.design)
         parts = [replace(each, frontier=each.frontier.on_new_design(design)) for each in self.parts]
         entries = _entries({p: each.frontier for p, each in zip(self.members, parts, strict=False)})
         table = ParameterTable(entries + self._log_odds(parts[0].frontier, self.odds, whiten=False))

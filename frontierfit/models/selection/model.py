@@ -196,11 +196,13 @@ class SampleSelection(Frontier):
 
     # Other samples.
 
-    def drawn_changes(self, params: Array, generator: np.random.Generator) -> list[Array]:
+    def drawn_changes(
+        self, params: Array, generator: np.random.Generator, current: Frontier
+    ) -> list[Array]:
         """Given that the same rows are selected. Each takes the first draw that selects it."""
-        rows, error = self.rows_at(params), self.selection
+        rows, error = current.rows_at(params), self.selection
         if not error.dependent:
-            return super().drawn_changes(params, generator)
+            return super().drawn_changes(params, generator, current)
         change, left = np.zeros(rows.count), np.arange(rows.count)
         for _ in range(_ROUNDS):
             tried = np.repeat(left, max(_DRAWS // len(left), 1))

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.errors import FrontierError
 from frontierfit.formula import Design, Equation
+from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.build import Choices
-from frontierfit.models.model import Feature, Model
+from frontierfit.models.model import Feature
 from frontierfit.models.predictors import LinearPredictor
 from frontierfit.models.system.checks import excluded_instruments
 from frontierfit.models.system.model import System
@@ -37,40 +36,10 @@ class EndogenousSystem(System):
     def excluded(self) -> dict[str, tuple[int, ...]]:
         return excluded_instruments(self.design)
 
-    def observed(self) -> dict[str, Array]:
-        return super().observed() | {each.name: each.response for each in self.design.equations}
-
-    def simulate(self, params: Array, generator: np.random.Generator) -> Model:
-        design, (change, *others) = self.design, self.drawn_changes(params, generator)
-        moved = self._with_regressors(
-            [each.response + shift for each, shift in zip(design.equations, others, strict=True)]
-        )
-        change += (moved.frontier.values - design.frontier.values) @ params[
-            : len(design.frontier.names)
-        ]
-        return self.rebuilt(replace(moved, response=design.response + change))
-
-    def observing(self, other: Any) -> Model:
-        moved = self._with_regressors([each.response for each in other.design.equations])
-        return self.rebuilt(replace(moved, response=other.design.response))
-
-    def _with_regressors(self, columns: list[Array]) -> Design:
-        """The design, with these values of the endogenous regressors."""
-        design, names = self.design, self.design.frontier.names
-        values, slopes, equations = design.frontier.values.copy(), design.frontier_slopes(), []
-        for each, column in zip(design.equations, columns, strict=True):
-            place = names.index(each.name) if each.name in names else None
-            if place is None or (
-                each.name in slopes and np.delete(slopes[each.name], place, 1).any()
-            ):
-                raise FrontierError(
-                    f"Drawing new samples needs {each.name} to enter the frontier as one term of "
-                    "its own. For a bootstrap, resample with method='rows'."
-                )
-            values[:, place] = column
-            equations.append(replace(each, response=column))
-        frontier = replace(design.frontier, values=values)
-        return replace(design, frontier=frontier, equations=tuple(equations))
+    def random_columns(self) -> dict[Node, Array]:
+        design = self.design
+        equations = zip(design.recipe.parts.endogenous, design.equations, strict=True)
+        return super().random_columns() | {left: equation.response for left, equation in equations}
 
     def hypotheses(self) -> dict[str, tuple[Feature, ...]]:
         """Exogeneity is the independence of the equations' errors from both u and v."""

@@ -11,18 +11,18 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from frontierfit.distributions.posterior import TE, summarise
 from frontierfit.errors import DataError, FrontierError
 from frontierfit.formula import Design, Matrix
+from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.build import Choices
 from frontierfit.models.frontier.notes import LOG_NAME
 from frontierfit.models.frontier.space import FrontierSpace
-from frontierfit.models.model import Evaluation, Model
+from frontierfit.models.model import Evaluation
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.models.system.checks import has_unpriced_input
 from frontierfit.models.system.model import System
@@ -139,27 +139,18 @@ class PriceSystem(System):
     def elasticities(self, params: Array) -> Array:
         return params[self.parameters.slices["e"]][self.inputs]
 
-    def observed(self) -> dict[str, Array]:
-        frontier = self.design.frontier
-        return {frontier.names[place]: frontier.values[:, place] for place in self.inputs}
+    @property
+    def outcomes(self) -> list[Node]:
+        return [self.design.frontier.terms[place][0] for place in self.inputs]
 
-    def simulate(self, params: Array, generator: np.random.Generator) -> Model:
+    def random_columns(self) -> dict[Node, Array]:
+        columns = self.design.frontier.values[:, self.inputs].T
+        return dict(zip(self.outcomes, columns, strict=True))
+
+    def _moves(self, params: Array, changes: Array) -> Array:
         """Output is given. The conditions set the inputs' ratios, and the frontier their level."""
-        change, *others = self.drawn_changes(params, generator)
-        ratios, elasticities = np.column_stack([0 * change, *others]), self.elasticities(params)
-        values = self.design.frontier.values.copy()
-        level = (ratios @ elasticities - change) / elasticities.sum()
-        values[:, self.inputs] += level[:, None] - ratios
-        return self._with_columns(values)
-
-    def observing(self, other: Any) -> Model:
-        values = self.design.frontier.values.copy()
-        values[:, self.inputs] = other.design.frontier.values[:, other.inputs]
-        return self._with_columns(values)
-
-    def _with_columns(self, values: Array) -> Model:
-        frontier = replace(self.design.frontier, values=values)
-        return self.rebuilt(replace(self.design, frontier=frontier))
+        elasticities, ratios = self.elasticities(params), np.vstack([0 * changes[0], changes[1:]])
+        return (elasticities @ ratios - changes[0]) / elasticities.sum() - ratios
 
     def allocative_errors(self, params: Array) -> dict[str, Array]:
         """w_j with its mean, which needs positive elasticities."""
