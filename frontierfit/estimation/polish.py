@@ -62,8 +62,8 @@ def confirmed(climber: Climber, maxima: list[Maximum], thorough: bool) -> list[M
     while maxima and maxima[0] not in checked:
         leader, *others = maxima
         if (best := _finished(climber, leader)) is None:
-            # No maximum lies that way, and other climbs that were still rising would fare alike.
-            maxima = [other for other in others if other.ending != "rising" or other.degenerate]
+            # Unless it was on its way to a known limit, the likelihood has no highest point.
+            maxima = others if any(other.llf > leader.llf for other in others) else []
             continue
         checked.append(measured(climber, best) if thorough else best)
         maxima = ranked([checked[-1], *others])

@@ -164,7 +164,7 @@ class Technology:
         rows, derivatives = self._on(None)
         if data is not None:
             components = self._components_of(self._estimate.model.for_new_data(data))
-            design = components[0].frontier.design
+            design = rows.design.replay(data)
             rows = Rows(self._estimate, components, design, data)
             derivatives = Derivatives(self._roles, design, {})
         changes = Productivity(rows, derivatives)

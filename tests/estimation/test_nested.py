@@ -28,6 +28,7 @@ def test_where_a_copula_only_reverses_the_scores_the_fit_without_it_stands(share
     assert "no usable estimate of theta" in said and "cannot tell the level" in said
 
 
+@pytest.mark.slow
 def test_an_interval_ends_at_a_fit_whose_scores_are_not_reversed(shared_data):
     result = ff.fit(CEOS, shared_data("ceos"), copula="frank", noise="genlogistic")
     held = result.update(fixed={"Intercept": result.conf_int(names="Intercept").iloc[0, 1]})
@@ -73,6 +74,7 @@ AGE = "~ age"
         PANEL | {"firm_effect": "random", "persistent": "truncnormal"},
     ],
 )
+@np.errstate(all="ignore")  # as in a fit
 def test_each_restriction_is_a_point_of_the_larger_model(options):
 
     plan = prepare({}, FORMULA, **({"data": FARMS} | options)).model.plan()

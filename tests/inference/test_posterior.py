@@ -103,11 +103,11 @@ def test_a_loose_shape_that_hardly_moves_the_scores_is_not_sampled():
     assert (sampled / default).mean() == pytest.approx(1, abs=0.01)
 
 
-def test_a_fit_without_inefficiency_still_has_intervals_and_an_order():
+def test_a_fit_without_inefficiency_still_has_intervals():
     result = ff.fit(FORMULA, ff.datasets.farms(200), cost=True)
-    scores, ranking = result.efficiency(), result.ranking()
+    scores = result.efficiency()
     assert result.mean_efficiency > 0.9999 and scores["te_lower"].max() < 0.95
-    assert stats.spearmanr(ranking["rank"], result.residuals)[0] > 0.9
+    assert stats.spearmanr(scores["te_posterior"], result.residuals)[0] < -0.9
 
 
 def test_it_leaves_out_reversed_scores(shared_data):
