@@ -7,13 +7,14 @@ of a parameter, most often at independence, and it overflows or cancels towards 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from itertools import product
+from typing import Any, Self
 
 import numpy as np
 
 from frontierfit.families.base import DIVISION, OVERFLOW, Family, at_places, meets
 from frontierfit.families.corners import along_rays
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Parameter
 
 #: How near to 0 and 1 a formula is called: the first of these at which it is finite.
 _EDGES = (1e-15, 1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 1e-2)
@@ -32,6 +33,12 @@ class _Singularity:
     value: float
     first: float
     second: float
+
+    @classmethod
+    def at(cls, place: int, parameter: Parameter, value: float) -> Self:
+        beside = value + _NEAR * np.array([1, -1, 2, -2])
+        first, second = beside[(beside > parameter.lower) & (beside < parameter.upper)][:2]
+        return cls(place, value, first, second)
 
 
 class PlainFormula:
@@ -111,15 +118,24 @@ class PlainFormula:
     @cached_property
     def _singularities(self) -> list[_Singularity]:
         """Where it divides by 0. The result can be finite and still wrong, as 1 ** inf is."""
-        singularities = []
-        for place, parameter in enumerate(self.copula.parameters):
-            for value in parameter.landmarks:
-                theta = _arrays(self.copula.starting_with(place, value))
-                if meets(DIVISION, self._evaluate, _LEVELS[1:3], _LEVELS[2:0:-1], theta):
-                    beside = value + _NEAR * np.array([1, -1, 2, -2])
-                    inside = beside[(beside > parameter.lower) & (beside < parameter.upper)]
-                    singularities.append(_Singularity(place, value, *inside[:2]))
+        parameters, start = self.copula.parameters, self.copula.starting_values
+        choices = [[None, *parameter.landmarks] for parameter in parameters]
+        singularities: list[_Singularity] = []
+        # Some formulas fail only where several parameters are at landmarks, so those come last.
+        for point in sorted(product(*choices), key=lambda point: -point.count(None)):
+            marks = {place: value for place, value in enumerate(point) if value is not None}
+            if not marks or any(marks.get(known.place) == known.value for known in singularities):
+                continue
+            if self._divides_by_zero(_arrays([*(dict(enumerate(start)) | marks).values()])):
+                place, value = marks.popitem()
+                singularities.append(_Singularity.at(place, parameters[place], value))
         return singularities
+
+    def _divides_by_zero(self, theta: list[Array]) -> bool:
+        arguments = _LEVELS[1:3], _LEVELS[2:0:-1], theta
+        if meets(DIVISION, self._evaluate, *arguments):
+            return True
+        return not np.isfinite(self._evaluate(*arguments)).all()  # compiled code sets no flags
 
 
 def _arrays(theta: Sequence[Any]) -> list[Array]:
