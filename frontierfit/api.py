@@ -5,12 +5,13 @@ from typing import Any
 
 from frontierfit.call import Scope, run, warn
 from frontierfit.data.source import caller_scope
+from frontierfit.declared import Values
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import names_its_options
+from frontierfit.errors import names_its_options, refuse
 from frontierfit.families import Copula, Inefficiency, Noise
 from frontierfit.models.custom import prepared
 from frontierfit.models.model import Model
-from frontierfit.options import Job, Values, named_values, refuse
+from frontierfit.options import Job, named_values
 from frontierfit.result import Result
 
 
@@ -120,6 +121,13 @@ def fit_system(
     cost: bool = False,
     determinants: Mapping[str, str] | None = None,
     scaling: str | None = None,
+    panel: tuple[str, str] | None = None,
+    time_effect: str | None = None,
+    firm_effect: str | None = None,
+    persistent: str | Inefficiency | Any = None,
+    classes: int | None = None,
+    membership: str | None = None,
+    fully_efficient: str | None = None,
     subset: Any = None,
     weights: Any = None,
     fixed: Values | None = None,

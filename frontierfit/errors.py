@@ -74,6 +74,11 @@ def check_seed(seed: Any) -> None:
         ) from None
 
 
+def refuse(condition: bool, message: str) -> None:
+    if condition:
+        raise FrontierError(message)
+
+
 def choice(option: str, value: object, known: Iterable[str]) -> str:
     """`value`, if it is one of `known`."""
     known = list(known)

@@ -1,43 +1,42 @@
 """Check the options of a fit, and turn them into a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from frontierfit.conflicts import check
+from frontierfit.declared import Options, Values
 from frontierfit.distributions.error_term import SELECTION, ErrorTerm
-from frontierfit.distributions.firm_effect import FIXED, RANDOM, FirmEffect
+from frontierfit.distributions.firm_effect import FIXED, FirmEffect
 from frontierfit.distributions.joint import ErrorDistribution, OneSided
-from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import FrontierError, check_count, choice
+from frontierfit.distributions.structures import STRUCTURES
+from frontierfit.errors import choice, refuse
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.formula import Design, Specification, build_design, split_formula
 from frontierfit.formula.selection import selected_design
-from frontierfit.models.constraints import Constraint, monotone, refuse_contradictions, written
-from frontierfit.models.firm_effects.model import FirmEffects
+from frontierfit.models.constraints import monotone, refuse_contradictions, written
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier
-from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT
+from frontierfit.models.frontier.piece import Piece
+from frontierfit.models.frontier.time_effects import LASTING, TIME_EFFECTS, TRANSIENT
 from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.mixture.classes import LatentClasses
 from frontierfit.models.mixture.model import ODDS
 from frontierfit.models.mixture.zero_inefficiency import ZeroInefficiency
 from frontierfit.models.model import Model
-from frontierfit.models.selection.model import SampleSelection
-from frontierfit.models.system.checks import excluded_instruments, with_priced_inputs
-from frontierfit.models.system.endogenous import EndogenousSystem
-from frontierfit.models.system.model import STRUCTURES
-from frontierfit.models.system.prices import PriceSystem
+from frontierfit.models.pieces.equation_checks import excluded_instruments, with_priced_inputs
+from frontierfit.models.pieces.equations import Equations
+from frontierfit.models.pieces.firm_effect import FirmEffects, check_lasting_u
+from frontierfit.models.pieces.first_stage import FirstStage
+from frontierfit.models.pieces.price_conditions import PriceConditions
+from frontierfit.models.pieces.probit import Probit
 from frontierfit.numerics.special import quiet
 from frontierfit.progress import watched
 from frontierfit.result import Result
-
-Values: TypeAlias = Mapping[str, float] | pd.Series
-_MOST_CLASSES = 100
 
 
 @dataclass(frozen=True)
@@ -59,215 +58,147 @@ def fit(model: Model, vcov: str, start: Mapping[str, float] | None) -> Result:
 
 @quiet
 def prepare(
-    scope: Mapping[str, Any],
-    formula: str,
-    data: Any = None,
-    *,
-    inefficiency: Any = None,
-    cost: bool = False,
-    determinants: Mapping[str, str] | None = None,
-    scaling: str | None = None,
-    panel: tuple[str, str] | None = None,
-    time_effect: str | None = None,
-    firm_effect: str | None = None,
-    persistent: Any = None,
-    classes: int | None = None,
-    membership: str | None = None,
-    fully_efficient: str | None = None,
-    selection: str | None = None,
-    selection_copula: Any = "gaussian",
-    prices: Sequence[str] | Mapping[str, str] | None = None,
-    equations: Sequence[str] | None = None,
-    subset: Any = None,
-    weights: Any = None,
-    fixed: Values | None = None,
-    constraints: str | Sequence[str] | None = None,
-    increasing: Sequence[str] | None = None,
-    decreasing: Sequence[str] | None = None,
-    start: Values | None = None,
-    vcov: str = "hessian",
-    cluster: Any = None,
-    integration: Laguerre | Simulation | None = None,
-    in_grid: bool = False,
-    **families: Any,
+    scope: Mapping[str, Any], formula: str, data: Any = None, in_grid: bool = False, **given: Any
 ) -> Job:
     """Check the options of `fit` or `fit_system`, and build the model.
 
     `in_grid`, one class may have a `membership`, so that its rows are those of its rivals.
     """
-    choice("vcov", vcov, KINDS)
-    if time_effect is not None:
-        choice("time_effect", time_effect, [*TIME_EFFECTS, TRANSIENT])
-    is_system = prices is not None or equations is not None
-    refuse(not isinstance(cost, bool | np.bool_), f"cost must be True or False, not {cost!r}.")
-    refuse(
-        cost and prices is not None,
-        "cost=True conflicts with prices=, which describe a production frontier.",
-    )
-    refuse(
-        prices is not None and equations is not None, "Give either prices= or equations=, not both."
-    )
-    refuse(
-        equations is not None and not len(equations), "equations= is empty. Without any, use fit."
-    )
-    refuse(is_system and panel is not None, "A system takes no panel=.")
-    refuse(time_effect is not None and panel is None, "time_effect= needs panel=(firm, period).")
-    refuse(
-        cluster is not None and vcov == "opg",
-        "cluster= gives a robust covariance, which conflicts with vcov='opg'.",
-    )
-    refuse(
-        not isinstance(integration, Laguerre | Simulation | None),
-        "integration= takes Laguerre(m) or Simulation(draws).",
-    )
-    refuse(
-        isinstance(integration, Laguerre) and panel is not None and time_effect != TRANSIENT,
-        "Laguerre's rule is for cross-sections. Use Simulation, or the default.",
-    )
-    refuse(
-        not isinstance(determinants, Mapping | None),
-        "determinants= takes a dict, such as {'sigma_u': '~ age'}.",
-    )
-    if classes is not None:
-        check_count(classes, "classes", 1, _MOST_CLASSES)
-    count = classes or 1
-    refuse(
-        membership is not None and count == 1 and not (in_grid and classes),
-        "membership= needs classes=2 or more.",
-    )
-    refuse(
-        fully_efficient is not None and count > 1,
-        "Give either classes= or fully_efficient=, not both. A class whose sigma_u is held at 0, "
-        "as in fixed={'class2.sigma_u': 0}, is fully efficient on a frontier of its own.",
-    )
-
-    refuse(
-        selection is None and selection_copula != "gaussian", "selection_copula= needs selection=."
-    )
-    refuse(
-        selection is not None and (panel is not None or count > 1 or fully_efficient is not None),
-        "selection= is for one cross-section, without panel=, classes= or fully_efficient=. To "
-        "pool a panel, leave out panel= and give the firms as cluster=.",
-    )
-    refuse(SELECTION in (determinants or {}), "Give the selection's terms in selection=.")
-
-    effect = _firm_effect(firm_effect, persistent, bool(cost))
-    if effect is not None:
-        given = "firm_effect=" if firm_effect else "persistent="
-        refuse(panel is None, f"{given} needs panel=(firm, period).")
-        refuse(
-            time_effect in TIME_EFFECTS,
-            f"{given} makes u transient, so it has no time_effect={time_effect!r}. For a trend in "
-            "u, use scaling=.",
-        )
-        refuse(integration is not None, f"integration= is for the papers' models, not for {given}.")
-        refuse(
-            count > 1 or fully_efficient is not None,
-            f"{given} cannot be combined with classes= or fully_efficient=. Each explains the same "
-            "lasting differences between firms, and the data hardly tell a class's intercept from "
-            "its firms' effects. Fit them apart, and use compare.",
-        )
-        time_effect = TRANSIENT
-
+    options = Options(**given)
+    check(options, in_grid)
     formula, bar = split_formula(formula)
-    inefficiency = family("inefficiency", inefficiency or ("truncnormal" if bar else "halfnormal"))
-    determinants = dict(determinants or {})
-    if bar:
-        target = next((each.name for each in inefficiency.parameters if each.in_units), "sigma_u")
-        refuse(
-            target in determinants,
-            f"{target} has determinants both after `|` and in determinants=.",
-        )
-        determinants[target] = bar
-    odds = fully_efficient if fully_efficient is not None else membership
-    odds = "~ 1" if odds is None and count > 1 else odds
-    sides = determinants if odds is None else determinants | {ODDS: odds}
+    default = "truncnormal" if bar else "halfnormal"
+    inefficiency = family("inefficiency", _or(options.inefficiency, default))
+    determinants = _with_bar(options.determinants or {}, bar, inefficiency)
+    design = _design(options, formula, determinants, data, scope)
+    effect = _firm_effect(options)
+    choices = Choices(
+        _distribution(options, design, inefficiency),
+        scaling=options.scaling is not None,
+        time_effect=_time_effect(options, effect),
+        integration=options.integration,
+        pieces=_pieces(options, design, effect),
+    )
+    model = _model(options, design, choices, determinants, effect)
+    constraints = (
+        *written(options.constraints, model.parameters),
+        *monotone(options.increasing, options.decreasing, design),
+    )
+    if constraints:
+        refuse_contradictions(constraints, model.parameters, model.fixed)
+        choices = replace(choices, constraints=constraints)
+        model = _model(options, design, choices, determinants, effect)
+    vcov = options.vcov if options.cluster is None else "robust"
+    return Job(model, vcov, named_values(options.start))
+
+
+def _or(given: Any, default: str) -> Any:
+    return default if given is None else given
+
+
+def _with_bar(
+    given: Mapping[str, str], bar: str | None, inefficiency: Inefficiency
+) -> dict[str, str]:
+    """The determinants, with those after a formula's `|`."""
+    if not bar:
+        return dict(given)
+    target = next((shape.name for shape in inefficiency.parameters if shape.in_units), "sigma_u")
+    refuse(target in given, f"{target} has determinants both after `|` and in determinants=.")
+    return {**given, target: bar}
+
+
+def _design(
+    options: Options,
+    formula: str,
+    determinants: dict[str, str],
+    data: Any,
+    scope: Mapping[str, Any],
+) -> Design:
+    odds = options.membership if options.fully_efficient is None else options.fully_efficient
+    odds = "~ 1" if odds is None and options.class_count > 1 else odds
     specification = Specification(
         formula,
-        sides,
-        scaling,
-        prices,
-        equations,
-        panel,
-        weights,
-        cluster,
-        subset,
-        fixed_effects=firm_effect == FIXED,
+        determinants if odds is None else determinants | {ODDS: odds},
+        options.scaling,
+        options.prices,
+        options.equations,
+        options.panel,
+        options.weights,
+        options.cluster,
+        options.subset,
+        fixed_effects=options.firm_effect == FIXED,
     )
-    if selection is None:
+    if options.selection is None:
         design = build_design(specification, data, scope)
     else:
-        design = selected_design(specification, selection, SELECTION, data, scope)
-    if prices is not None:
-        design = with_priced_inputs(design)
-    elif is_system:
-        excluded_instruments(design)
-    if design.panel is not None and time_effect in TIME_EFFECTS:
-        design.panel.check_spacing(design.index[design.kept])
-    errors = _system_errors if is_system else _frontier_errors
-    distribution = errors(design, inefficiency, bool(cost), **families)
-    kind: type[Frontier] = FirmEffects if effect else Frontier
-    if is_system:
-        kind = EndogenousSystem if prices is None else PriceSystem
-    if selection is not None:
-        kind, tied = (
-            SampleSelection,
-            ErrorTerm(family("noise", "normal"), family("copula", selection_copula), SELECTION),
-        )
-        noise = replace(distribution.noise, selection=tied if tied.dependent else None)
-        distribution = replace(distribution, errors=(noise,))
-    means = [f"mu.{each.label}" for each in distribution.errors[1:] if prices is not None]
+        design = selected_design(specification, options.selection, SELECTION, data, scope)
+    if design.panel is not None and options.time_effect in TIME_EFFECTS:
+        whole = design.population or design
+        assert whole.panel is not None
+        whole.panel.check_spacing(whole.index[whole.kept])
+    return design if options.prices is None else with_priced_inputs(design)
 
-    def frontier(limits: tuple[Constraint, ...], prefix: str = "") -> Frontier:
-        """Determinants of "sigma_u" are every class's, and those of "class1.sigma_u" that one's."""
-        others = tuple(each for each in prefixes if each != prefix)
-        given = [(k.removeprefix(prefix), k) for k in determinants if not k.startswith(others)]
-        matched = match_determinants(
-            given, [*distribution.parameters, *means, *(effect.names if effect else ())]
-        )
-        choices = Choices(
-            distribution, matched, scaling is not None, time_effect, integration, effect, limits
-        )
-        return kind.of(design, choices)
 
+def _firm_effect(options: Options) -> FirmEffect | None:
+    if options.persistent is None:
+        return (
+            FirmEffect(options.firm_effect, cost=bool(options.cost))
+            if options.firm_effect
+            else None
+        )
+    persistent = OneSided(family("inefficiency", options.persistent), "p")
+    return FirmEffect(options.firm_effect, persistent, bool(options.cost))
+
+
+def _time_effect(options: Options, effect: FirmEffect | None) -> str | None:
+    """None is a u that lasts. Beside a firm effect u is transient by default."""
+    if options.time_effect is None:
+        return TRANSIENT if effect else None
+    return None if options.time_effect == LASTING else options.time_effect
+
+
+def _pieces(options: Options, design: Design, effect: FirmEffect | None) -> tuple[Piece, ...]:
+    """What a firm's rows share comes first, since the others build on its integral."""
+    pieces: list[Piece] = [FirmEffects(effect)] if effect else []
+    if options.equations is not None:
+        pieces += [Equations(), FirstStage(excluded_instruments(design))]
+    if options.prices is not None:
+        pieces += [Equations(), PriceConditions()]
+    if options.selection is not None:
+        pieces.append(Probit())
+    return tuple(pieces)
+
+
+def _model(
+    options: Options,
+    design: Design,
+    choices: Choices,
+    determinants: Mapping[str, str],
+    effect: FirmEffect | None,
+) -> Model:
+    distribution, count = choices.distribution, options.class_count
+    means = [f"mu.{error.label}" for error in distribution.errors[1:] if options.prices is not None]
+    parameters = [*distribution.parameters, *means, *(effect.names if effect else ())]
     prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
 
-    def assembled(*limits: Constraint) -> Model:
-        model: Model
-        if prefixes:
-            model = LatentClasses.of([frontier(limits, prefix) for prefix in prefixes])
-        elif fully_efficient is not None:
-            model = ZeroInefficiency.of([frontier(limits)])
-        else:
-            model = frontier(limits)
-        return model.restrict(fixed=named_values(fixed))
+    def frontier(prefix: str = "") -> Frontier:
+        """Determinants of "sigma_u" are every class's, and those of "class1.sigma_u" that one's."""
+        others = tuple(other for other in prefixes if other != prefix)
+        given = [(k.removeprefix(prefix), k) for k in determinants if not k.startswith(others)]
+        own = replace(choices, determinants=match_determinants(given, parameters))
+        model = Frontier.of(design, own)
+        if effect:
+            check_lasting_u(model, effect)
+        return model
 
-    model = assembled()
-    if limits := [
-        *written(constraints, model.parameters),
-        *monotone(increasing, decreasing, design),
-    ]:
-        refuse_contradictions(limits, model.parameters, model.fixed)
-        model = assembled(*limits)
-    return Job(model, vcov if cluster is None else "robust", named_values(start))
-
-
-def _firm_effect(kind: str | None, persistent: Any, cost: bool) -> FirmEffect | None:
-    if kind is not None:
-        choice("firm_effect", kind, (RANDOM, FIXED))
-    if persistent is None:
-        return None if kind is None else FirmEffect(kind, None, cost)
-    refuse(
-        kind == FIXED,
-        "A fixed effect absorbs all that lasts, persistent inefficiency included. With "
-        "persistent=, use firm_effect='random' and the inputs' means, as in ave(log(k), firm).",
-    )
-    return FirmEffect(kind, OneSided(family("inefficiency", persistent), "p"), cost)
-
-
-def refuse(condition: bool, message: str) -> None:
-    if condition:
-        raise FrontierError(message)
+    model: Model
+    if prefixes:
+        model = LatentClasses.of([frontier(prefix) for prefix in prefixes])
+    elif options.fully_efficient is not None:
+        model = ZeroInefficiency.of([frontier()])
+    else:
+        model = frontier()
+    return model.restrict(fixed=named_values(options.fixed))
 
 
 def named_values(given: Values | None) -> Mapping[str, float] | None:
@@ -282,34 +213,29 @@ def named_values(given: Values | None) -> Mapping[str, float] | None:
     return {name: value for name, value in given.items() if name not in described}
 
 
-def _frontier_errors(
-    design: Design,
-    inefficiency: Inefficiency,
-    cost: bool,
-    noise: Any = "normal",
-    copula: Any = "independence",
+def _distribution(
+    options: Options, design: Design, inefficiency: Inefficiency
 ) -> ErrorDistribution:
-    error = ErrorTerm(family("noise", noise), family("copula", copula))
-    return ErrorDistribution(inefficiency, (error,), cost)
+    if options.prices is not None or options.equations is not None:
+        return _system_errors(options, design, inefficiency)
+    noise = ErrorTerm(
+        family("noise", options.noise), family("copula", _or(options.copula, "independence"))
+    )
+    if options.selection is not None:
+        probit = replace(noise.selection_error, copula=family("copula", options.selection_copula))
+        noise = replace(noise, selection=probit if probit.dependent else None)
+    return ErrorDistribution(inefficiency, (noise,), bool(options.cost))
 
 
 def _system_errors(
-    design: Design,
-    inefficiency: Inefficiency,
-    cost: bool,
-    noise: Any = "normal",
-    copula: Any = None,
-    allocative: Any = "normal",
-    structure: str = "vine",
-    correlated_noise: bool | None = None,
+    options: Options, design: Design, inefficiency: Inefficiency
 ) -> ErrorDistribution:
-    kind = STRUCTURES[choice("structure", structure, STRUCTURES)]
-    noise, allocative = family("noise", noise), family("noise", allocative)
-    if correlated_noise is None:
-        correlated_noise = bool(design.equations) and structure == "vine"
-    refuse(
-        correlated_noise and structure != "vine", "correlated_noise=True needs structure='vine'."
-    )
+    structure, copula = choice("structure", options.structure, STRUCTURES), options.copula
+    noise, allocative = family("noise", options.noise), family("noise", options.allocative)
+    correlated = options.correlated_noise
+    if correlated is None:
+        correlated = bool(design.equations) and structure == "vine"
+    refuse(correlated and structure != "vine", "correlated_noise=True needs structure='vine'.")
     if structure == "jointnormal":
         names = inefficiency.name, noise.name, allocative.name
         refuse(
@@ -317,8 +243,9 @@ def _system_errors(
             "structure='jointnormal' takes no choice of copula or of marginals.",
         )
         copula = "gaussian"
+    copula = _or(copula, "independence" if options.firm_effect == FIXED else "aps2b")
     labels = [each.name for each in design.equations] or [*(design.specification.prices or ())][1:]
-    copulas = copula if isinstance(copula, list | tuple) else [copula or "aps2b"] * len(labels)
+    copulas = copula if isinstance(copula, list | tuple) else [copula] * len(labels)
     refuse(
         len(copulas) != len(labels),
         f"Give one copula, or one for each of the {len(labels)} equations "
@@ -329,5 +256,9 @@ def _system_errors(
         for each, label in zip(copulas, labels, strict=True)
     ]
     return ErrorDistribution(
-        inefficiency, (ErrorTerm(noise), *errors), cost, kind, bool(correlated_noise)
+        inefficiency,
+        (ErrorTerm(noise), *errors),
+        bool(options.cost),
+        STRUCTURES[structure],
+        bool(correlated),
     )

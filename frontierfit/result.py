@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.analysis import effects, notes, parameters, scores
+from frontierfit.analysis import effects, notes, parameters, pieces, scores
 from frontierfit.analysis.elasticities import elasticities
 from frontierfit.analysis.ranking import default_ranking
 from frontierfit.analysis.roles import Names, named
@@ -33,6 +33,7 @@ from frontierfit.inference.likelihood_ratio import lrtest, lrtest_without
 from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.skewness import skewness_tests
 from frontierfit.inference.wald import wald
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.models.maximum import DESCRIBING_COLUMNS
 from frontierfit.models.model import Component, Model, Query
 from frontierfit.numerics.random import generator_for
@@ -69,7 +70,7 @@ class Result:
         #: The log-likelihood, and Akaike's and Schwarz's criteria. The last counts rows.
         self.llf, self.aic, self.bic = estimate.llf, estimate.aic, estimate.bic
         #: The numbers of rows in use and of estimated parameters.
-        self.nobs, self.nparams = self._model.full_sample.groups.count, estimate.nparams
+        self.nobs, self.nparams = self._model.sample.groups.count, estimate.nparams
         #: The kind of covariance.
         self.vcov, self._covariance = estimate.vcov, estimate.covariance
 
@@ -180,10 +181,10 @@ class Result:
         if method != "auto":
             return method
         has_inequality = not all(each.equal for each in model.constraints)
-        if (model.has_few_units or has_inequality) and not model.improper:
+        if (model.has_few_units or has_inequality) and not model.lacks("posterior"):
             return "posterior"
         # A likelihood ratio would ignore weights and a robust covariance.
-        needs_wald = self.estimate.robust or model.sample.weights is not None
+        needs_wald = self.estimate.robust or model.scored.weights is not None
         if needs_wald and not np.isnan(self.std_errors[name]):
             return "wald"
         return "profile" if name in model.profiled() else "wald"
@@ -297,14 +298,14 @@ class Result:
     # The rows.
 
     def _frame(self, columns: dict[str, Array]) -> pd.DataFrame:
-        sample = self._model.sample
+        sample = self._model.scored
         return pd.DataFrame(
             {name: sample.align(each) for name, each in columns.items()}, sample.index
         )
 
     def _components(self, in_class: int | None, model: Model | None = None) -> list[Component]:
         """All of a model's frontiers, or the one that is to hold every row."""
-        found = (model or self._model).frontiers(self.estimate.params)
+        found = frontiers_of(model or self._model, self.estimate.params)
         if in_class is None:
             return found
         check_count(in_class, "in_class", 1, len(found))
@@ -338,7 +339,7 @@ class Result:
     @property
     def residuals(self) -> pd.Series:
         """The response less the frontier."""
-        design = self._model.frontiers(self.estimate.params)[0].frontier.design
+        design = frontiers_of(self._model, self.estimate.params)[0].frontier.design
         return (design.align(design.response) - self.fitted).rename("residuals")
 
     @checks_its_arguments
@@ -566,12 +567,6 @@ class Result:
         )
         return frame.iloc[:, 0] if frame.shape[1] == 1 else frame
 
-    def _own(self, method: str, needs: str) -> Callable[..., Any]:
-        """A method that only some models have."""
-        if not hasattr(self._model, method):
-            raise FrontierError(f"{method}() needs {needs}.")
-        return getattr(self._model, method)
-
     @checks_its_arguments
     @watched
     def firm_effects(self, level: float = 0.95) -> pd.DataFrame:
@@ -586,23 +581,23 @@ class Result:
         >>> ff.fit("log_y ~ log_x1", ff.datasets.unlike_firms(), **options).firm_effects().shape
         (100, 3)
         """
-        effects_at, levels = self._own("firm_effects", "firm_effect="), interval_levels(level)
-        return parameters.widened(self.estimate, effects_at, levels)
+        effects = partial(pieces.firm_effects, self._model)
+        return parameters.widened(self.estimate, effects, interval_levels(level))
 
     @watched
     def allocative_errors(self) -> pd.DataFrame:
         """A system's w_j by row: with prices, the log of x_1 / x_j over its cheapest value."""
-        return self._frame(self._own("allocative_errors", "fit_system")(self.estimate.params))
+        return self._frame(pieces.allocative_errors(self._model, self.estimate.params))
 
     @watched
     def cost_shares(self) -> pd.DataFrame:
         """The share of cost due to `technical` and `allocative` inefficiency, and their `total`."""
-        return self._frame(self._own("cost_shares", "a system with prices=")(self.estimate.params))
+        return self._frame(pieces.cost_shares(self._model, self.estimate.params))
 
     @watched
     def first_stage(self) -> pd.DataFrame:
         """For each endogenous regressor, the F test and partial R² of its excluded instruments."""
-        return self._own("first_stage", "a system with equations=")(self.estimate.robust)
+        return pieces.first_stage(self._model, self.estimate.params, self.estimate.robust)
 
     # Tests.
 
@@ -639,7 +634,7 @@ class Result:
         check_arguments(options, lrtest)
         tests = {
             name: asdict(lrtest_without(self.estimate, f"no {name}", features, **options))
-            for name, features in self._model.components().items()
+            for name, features in self._model.vanishing_errors().items()
         }
         if not tests:
             raise FrontierError("This model has no such tests. Fit a smaller one, and use lrtest.")

@@ -61,12 +61,12 @@ class Selection:
         weights = self.table["weight"][self.table["weight"] > 0]
         estimates = [self.results[label].estimate for label in weights.index]
         scores = np.array(
-            [e.model.sample.align(np.transpose(point_scores(e.model, e.params))) for e in estimates]
+            [e.model.scored.align(np.transpose(point_scores(e.model, e.params))) for e in estimates]
         )
         te, u = np.average(scores, axis=0, weights=weights).T
         spread = np.sqrt(np.average((scores[..., 0] - te) ** 2, axis=0, weights=weights))
         return pd.DataFrame(
-            {"te": np.minimum(te, 1), "u": u, "te_sd": spread}, estimates[0].model.sample.index
+            {"te": np.minimum(te, 1), "u": u, "te_sd": spread}, estimates[0].model.scored.index
         )
 
     def __repr__(self) -> str:

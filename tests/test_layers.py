@@ -6,8 +6,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = """
     habits progress errors parameters numerics families distributions data formula models estimation
-    analysis inference reports result options call api selection meta datasets testing
-    public __init__ cli __main__
+    analysis inference reports result declared conflicts options call api selection
+    meta datasets testing public __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

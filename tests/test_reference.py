@@ -32,9 +32,12 @@ def test_composed_error(case):
     "firm_effects",
     "constraints",
     "selection",
+    "pieces",
 )
 def test_fit(case, shared_data):
-    call = ff.fit_system if "prices" in case["call"] else ff.fit
+    if case["call"].keys() & {"two_tier", "spatial"}:
+        pytest.skip("there are no two tiers or spatial lags")
+    call = ff.fit_system if case["call"].keys() & {"prices", "equations"} else ff.fit
     result = call(data=shared_data(case["data"]), **case["call"])
     if case["expect"] == "at_least":
         assert result.llf >= case["llf"] - 5e-3

@@ -89,7 +89,7 @@ class _Moment:
         entries = dict(table)
         for key, shift in shifts.items():
             by_row = design.align(np.broadcast_to(shift, len(design.kept)))
-            offset = table[key].offset + by_row[self.model.sample.positions]
+            offset = table[key].offset + by_row[self.model.scored.positions]
             entries[key] = replace(table[key], offset=offset)
         moved = replace(self.model, parameters=ParameterTable(entries.values()))
         return moved.values(table.coefficients(self.params), residuals=False)[0]
@@ -98,8 +98,8 @@ class _Moment:
         values = self._values({key: np.nan_to_num(shift) for key, shift in shifts.items()})
         parts = (part for part in self.model.one_sided if part.owner in owners)
         total = sum(_moment(part, values, self.order) for part in parts)
-        by_row = total + np.zeros(self.model.sample.groups.count)
-        by_row = self.model.sample.align(by_row)[self.model.design.kept]
+        by_row = total + np.zeros(self.model.scored.groups.count)
+        by_row = self.model.scored.align(by_row)[self.model.design.kept]
         return np.where(np.isnan(sum(shifts.values())), np.nan, by_row)
 
     def _shifts(self, move: Move) -> dict[str, Array]:

@@ -16,7 +16,7 @@ _SLOPE, _OTHER, _EFFICIENCY = 1.5, 3.0, 0.05
 
 
 def on_influence(estimate: Estimate) -> Iterator[str]:
-    sample, tried = estimate.model.sample, []
+    sample, tried = estimate.model.scored, []
     for rows in estimate.model.suspect_rows(estimate.params):
         if rows.tolist() not in tried and (change := _change_without(estimate, rows)):
             labels = sample.index[np.sort(sample.positions[rows])].tolist()

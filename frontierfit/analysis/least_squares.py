@@ -9,6 +9,7 @@ from scipy import special
 from frontierfit.errors import ConvergenceError
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.constraints import Constraint, held
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable
 from frontierfit.numerics.region import Region, row_and_null_space
@@ -17,12 +18,13 @@ from frontierfit.parameters import Array
 
 def least_squares_table(estimate: Estimate) -> pd.DataFrame:
     """With the fit's weights and its kind of errors. For fixed effects, the within regression."""
-    model, sample, groups = estimate.model, estimate.model.sample, estimate.model.sample.groups
-    entry = model.frontiers(estimate.params)[0].frontier.natural.parameters["e"]
+    model, sample, groups = estimate.model, estimate.model.scored, estimate.model.scored.groups
+    frontier = frontiers_of(model, estimate.params)[0].frontier
+    entry = frontier.natural.parameters["e"]
     columns = np.vstack([entry.basis, -np.asarray(entry.offset)])
     freedom = groups.count
-    if model.conditioned_on is not None:
-        columns = columns - groups.mean(columns)[:, groups.unit_of_row]
+    if frontier.integral.absorbed:
+        columns = frontier.within_firms(columns)
         freedom -= groups.units
     root = np.ones(groups.count) if sample.row_weights is None else np.sqrt(sample.row_weights)
     basis, triangle = np.linalg.qr((columns[:-1] * root).T)
@@ -47,19 +49,20 @@ def least_squares_table(estimate: Estimate) -> pd.DataFrame:
 
 def least_squares(estimate: Estimate) -> Array:
     """The residuals, centred. With firm effects they are those within firms."""
-    frontier = estimate.model.frontiers(estimate.params)[0].frontier
+    frontier = frontiers_of(estimate.model, estimate.params)[0].frontier
     entry = frontier.parameters["e"]  # whitened, so that least squares is at 0
     whitening = np.eye(len(entry.names))
-    if (weights := estimate.model.sample.row_weights) is not None:
+    if (weights := estimate.model.scored.row_weights) is not None:
         gram = (entry.basis * weights) @ entry.basis.T / len(weights)
         whitening = np.linalg.inv(np.linalg.cholesky(gram).T)
-    step, _ = _constrained(estimate.model, entry.names, entry.origin, entry.transform @ whitening)
+    origin, transform = np.asarray(entry.origin), np.asarray(entry.transform) @ whitening
+    step, _ = _constrained(estimate.model, entry.names, origin, transform)
     if step.any():
         moved = replace(entry, offset=entry.index(whitening @ step))
         entries = {**frontier.parameters, "e": moved}
         frontier = replace(frontier, parameters=ParameterTable(entries.values()))
     residuals = frontier.ols_residuals * frontier.unit
-    return residuals - estimate.model.sample.mean(residuals)
+    return residuals - estimate.model.scored.mean(residuals)
 
 
 def _on_coefficients(model: Model, names: tuple[str, ...]) -> list[Constraint]:

@@ -144,8 +144,8 @@ def on_maxima(estimate: Estimate) -> Iterator[str]:
 def _on_rivals(estimate: Estimate, close: list[Maximum]) -> Iterator[str]:
     """The one whose mean efficiency differs most, or failing that whose ranking does."""
     model, maxima = estimate.model, [estimate.best, *close]
-    scores, weights = [point_scores(model, e.params)[0] for e in maxima], model.sample.row_weights
-    means = np.array([model.sample.mean(each) for each in scores])
+    scores, weights = [point_scores(model, e.params)[0] for e in maxima], model.scored.row_weights
+    means = np.array([model.scored.mean(each) for each in scores])
     ranks = [midranks(te, weights, e.diagnosis) for te, e in zip(scores, maxima, strict=True)]
     alike = np.nan_to_num(correlations(ranks, weights)[0], nan=1)
     if (gaps := np.abs(means - means[0])).max() > _OTHER_STORY:

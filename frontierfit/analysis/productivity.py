@@ -68,7 +68,7 @@ class Productivity:
         technical = self._step(self.time_steps, b, unit)
         if roles.time:
             technical += self._mean(-first[roles.time] / unit) * self.elapsed
-        u = frontier.sample.align(point_scores(frontier, params)[1])[self.rows.design.kept]
+        u = frontier.scored.align(point_scores(frontier, params)[1])[self.rows.design.kept]
         efficiency = -frontier.distribution.sign * self._mean(1 / unit) * self._change(u)
         controls = self._step(self.control_steps, b, unit)
         parts = {

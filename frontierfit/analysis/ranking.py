@@ -6,6 +6,7 @@ import pandas as pd
 from frontierfit.analysis.scores import default_draws, point_scores
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of, has_frontier
 from frontierfit.parameters import Array
 from frontierfit.progress import tick
 
@@ -27,9 +28,12 @@ def ranking(
     estimate: Estimate, draws: Array, levels: Array, generator: np.random.Generator
 ) -> pd.DataFrame:
     """A firm's score is the mean of its rows', and so is its gap."""
-    model, firms = estimate.model, estimate.model.sample.groups
+    model, firms = estimate.model, estimate.model.scored.groups
     te, u = point_scores(model, estimate.params)
-    gap, te = firms.mean(model.frontiers(estimate.params)[0].frontier.gap(te, u)), firms.mean(te)
+    gap = np.nan * te
+    if has_frontier(model, estimate.params):
+        gap = frontiers_of(model, estimate.params)[0].frontier.gap(te, u)
+    gap, te = firms.mean(gap), firms.mean(te)
     count = int(np.clip(_VALUES / firms.count, _LEAST, _MOST))
     each = min(-(-count // min(len(draws), _MOST_PARAMETERS)), max(_VALUES // firms.count, 1))
     draws = np.resize(draws, (-(-count // each), draws.shape[1]))
@@ -51,7 +55,7 @@ def ranking(
     table = pd.DataFrame(columns | {"p_best": (ranks == 1).mean(axis=0), "gap": gap})
     if estimate.diagnosis.no_inefficiency:  # the scores differ by rounding alone
         table[["rank", "rank_lower", "rank_upper", "p_best"]] = np.nan
-    sample = model.sample
+    sample = model.scored
     if sample.labels is not None:
         return table.set_axis(sample.labels)
     return table.set_axis(sample.positions).reindex(range(len(sample.index))).set_axis(sample.index)

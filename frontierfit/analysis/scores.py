@@ -38,13 +38,13 @@ def point_scores(model: Model, params: Array) -> tuple[Array, Array]:
 def mean_efficiency(model: Model, params: Array) -> float:
     """The weighted mean of `te`, or NaN for a model without a frontier."""
     return (
-        float(model.sample.mean(point_scores(model, params)[0])) if model.has_efficiency else np.nan
+        float(model.scored.mean(point_scores(model, params)[0])) if model.has_efficiency else np.nan
     )
 
 
 def default_draws(estimate: Estimate, uncertainty: bool | None = None) -> Array | None:
     """The parameters to average scores over: the estimate alone, if that is as good."""
-    if uncertainty is False or estimate.model.improper:
+    if uncertainty is False or estimate.model.lacks("posterior"):
         return None
     if uncertainty is None and not rivals(estimate) and _is_sharp(estimate):
         return estimate.params[None]
@@ -56,7 +56,7 @@ def _is_sharp(estimate: Estimate) -> bool:
     best, root, space = estimate.best, estimate.coordinates_root, estimate.best.plan.space
     if root is None:
         return False
-    errors, units = np.linalg.norm(root, axis=1), estimate.model.full_sample.groups.units
+    errors, units = np.linalg.norm(root, axis=1), estimate.model.sample.groups.units
     if best.plan.blur(best, errors) < _NO_BLUR:
         return True
     # That bound overstates the effect of a shape or a copula, which a few units can measure.
@@ -94,7 +94,7 @@ def enough_of(model: Model, draws: Array | None) -> Array | None:
 
 def efficiency(model: Model, params: Array, query: Query, draws: Array | None) -> pd.DataFrame:
     """The scores at `params`, with `te_posterior` and intervals from a mixture of `draws`."""
-    summaries, sample = model.posteriors(params, query), model.sample
+    summaries, sample = model.posteriors(params, query), model.scored
     averaged = summaries[""][:, TE]
     if draws is not None and len(draws) > 1 and sample.groups.count:
         averaged, known, runs = _at_draws(model, query, draws)
@@ -120,9 +120,9 @@ def _at_draws(model: Model, query: Query, draws: Array) -> tuple[Array, Array, A
     coarse = replace(query, levels=special.ndtr(SCORES), mode=False, precision=ROUGH)
     means = [model.posterior(each, Query(precision=ROUGH))[:, MEAN] for each in draws[[0, -1]]]
     starts = np.r_[True, np.diff(means).any(axis=0)]
-    starts[model.sample.groups.first(np.arange(len(starts)))] = True
-    draws = draws[: max(_MOST_ROWS // model.sample.groups.count, _PILOT)]
-    te, known = np.zeros(model.sample.groups.count), []
+    starts[model.scored.groups.first(np.arange(len(starts)))] = True
+    draws = draws[: max(_MOST_ROWS // model.scored.groups.count, _PILOT)]
+    te, known = np.zeros(model.scored.groups.count), []
     for params in draws:
         tick()
         parts = model.posteriors(params, coarse)

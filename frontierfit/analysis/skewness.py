@@ -7,6 +7,7 @@ from frontierfit.analysis.least_squares import least_squares
 from frontierfit.analysis.parameters import with_errors
 from frontierfit.distributions.moments import joint_moments, scaled_moments, third_moment_parts
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.models.model import Component, Model
 from frontierfit.parameters import Array
 
@@ -15,7 +16,7 @@ _KINDS = 24
 
 
 def _parts(model: Model, params: Array) -> pd.Series:
-    components, weights = model.frontiers(params), model.sample.row_weights
+    components, weights = frontiers_of(model, params), model.scored.row_weights
     moments = np.hstack([_moments(each) for each in components])
     shares = [each.prior * (1 if weights is None else weights) for each in components]
     return pd.Series(third_moment_parts(moments, np.concatenate(shares)))
@@ -46,7 +47,7 @@ def _alike(columns: list[Array]) -> list[Array] | list[slice]:
 
 
 def skewness(estimate: Estimate, std_errors: bool = False) -> pd.Series | pd.DataFrame:
-    sample, e = estimate.model.sample, least_squares(estimate)
+    sample, e = estimate.model.scored, least_squares(estimate)
     third = sample.mean(e**3)
     if not std_errors:
         return pd.concat([_parts(estimate.model, estimate.params), pd.Series({"sample": third})])

@@ -36,7 +36,7 @@ def run(
     if scores is not None:
         outputs.write_rows(result.efficiency(level=level), identifiers, Path(scores), "scores")
     if ranking is not None:
-        sample = result.estimate.model.sample
+        sample = result.estimate.model.scored
         if sample.is_panel:  # a firm has the identifiers of its first row
             identifiers = named.iloc[sample.groups.first(sample.positions)]
         outputs.write_rows(result.ranking(level), identifiers, Path(ranking), "ranking")

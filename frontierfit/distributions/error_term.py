@@ -14,6 +14,7 @@ import numpy as np
 
 from frontierfit.families import Copula, Noise
 from frontierfit.families.copulas import INDEPENDENCE
+from frontierfit.families.noises import Normal
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.special import normal_logpdf
 from frontierfit.parameters import Array, Numbers, Parameter
@@ -48,7 +49,7 @@ class ErrorTerm:
 
     @cached_property
     def shapes(self) -> dict[str, Parameter]:
-        return {self._name(each.name): each for each in self.marginal.parameters}
+        return {self._name(each.name): each for each in self.marginal.searched_parameters}
 
     @cached_property
     def dependence(self) -> dict[str, Parameter]:
@@ -59,6 +60,16 @@ class ErrorTerm:
         if self.selection is None:
             return {}
         return self.selection.dependence | {SELECTION: Parameter(SELECTION)}
+
+    @property
+    def at_independence(self) -> dict[str, float]:
+        """Its copula's parameters there, or as near as they come."""
+        return dict(zip(self.dependence, self.copula.weakest, strict=True))
+
+    @property
+    def selection_error(self) -> "ErrorTerm":
+        """`selection`, or else a probit's error that is independent of this one."""
+        return self.selection or ErrorTerm(Normal(), label=SELECTION)
 
     @property
     def kinked(self) -> bool:

@@ -2,7 +2,8 @@
 
     L_i = ∫ p(d) Π_t f(r_it - d) dd.
 
-Every derivative is a posterior mean over the same nodes.
+If u lasts, the product is one convolution over all the firm's rows. Every derivative is a
+posterior mean over the same nodes.
 """
 
 from collections.abc import Iterator
@@ -49,22 +50,28 @@ class FirmIntegral:
         distribution: ErrorDistribution,
         effect: FirmEffect,
         rows: Rows,
+        lasts: bool,
         precision: Precision,
         derivatives: bool = False,
     ) -> None:
         self.distribution, self.effect, self.firms = distribution, effect, rows
         self.precision, self.derivatives, self.r = precision, derivatives, rows.values["e"]
-        values = {name: rows.values[name] for name in ("e", *distribution.parameters)}
+        values = {name: value for name, value in rows.values.items() if name not in effect.names}
         centre, spread = distribution.one_sided.centre_and_spread(values)
         shapes = (np.atleast_1d(np.mean(values[name])) for name in distribution.noise.shapes)
         noise = values["sigma_v"] * centre_and_spread(distribution.noise.marginal, *shapes)[1, 0]
-        weight = np.broadcast_to(1 / (spread**2 + noise**2), rows.count)
+        # Generalised least squares, in which a lasting u is a factor that the rows have in common.
+        weight = np.broadcast_to(1 / (noise**2 + (0 if lasts else spread**2)), rows.count)
+        if lasts:
+            common = rows.total(weight * spread) / (1 + rows.total(weight * spread**2))
+            weight = weight * (1 - spread * rows.repeat(common))
         information = rows.total(weight)
         mean = rows.total(weight * (self.r + distribution.sign * centre)) / information
         by_firm = {name: rows.first(rows.values[name]) for name in effect.names}
         self.placement = effect.placement(by_firm, mean, information**-0.5, precision)
         #: The rows at the centre of each firm's d, and how far from there e can be.
-        self.centred = Rows(values | {"e": self.r - rows.repeat(self.placement.centre)})
+        e = self.r - rows.repeat(self.placement.centre)
+        self.centred = Rows(values | {"e": e}, rows.first_rows if lasts else None)
         self.width = rows.repeat(self.placement.width)
         self.density = ShiftedDensity(
             distribution, self.centred, self.width, precision, derivatives

@@ -1,6 +1,6 @@
-"""The posterior of a firm's effect a, its persistent inefficiency p, and each row's transient u.
+"""The posterior of a firm's effect a, its persistent inefficiency p, and each row's u.
 
-Given d = a - s p, p and the rows' u are independent, and each has the posterior of a cross-section.
+Given d = a - s p, p and u are independent, and each has its posterior without an effect.
 Means are sums over the nodes of d. Quantiles are those of a fixed lattice over d, p and u.
 """
 
@@ -25,6 +25,7 @@ from frontierfit.distributions.posterior import (
 )
 from frontierfit.distributions.shifted import Shifted
 from frontierfit.families.closed_form import Rows
+from frontierfit.numerics.groups import Groups
 from frontierfit.numerics.quadrature import ROUGH, Batch, Precision
 from frontierfit.numerics.quantiles import interpolated, quantiles
 from frontierfit.parameters import Array
@@ -131,17 +132,18 @@ def draw_firms(integral: FirmIntegral, generator: np.random.Generator, count: in
     """Joint draws of each row's p + u, as (count, rows)."""
     (of_u, of_p), found = _given(integral), np.empty((count, integral.firms.count))
 
-    def drawn(known: Array) -> Array:
-        scores = generator.standard_normal(known.shape[1:])
+    def drawn(known: Array, units: Groups | None = None) -> Array:
+        """The rows of one of `units` share their draw."""
+        units = units or Groups(known.shape[1])
+        scores = generator.standard_normal((units.units, count))[units.unit_of_row]
         return interpolated(np.moveaxis(known, 0, -1), _SCORES, scores)
 
     for batch in integral.batches():
         at, which = batch.values, batch.which
         levels = generator.uniform(1e-4, 1 - 1e-4, (len(which), count))
         d = integral.placement.locate(which, quantiles(batch, levels))[0]
-        u = drawn(
-            of_u(at.positions, integral.r[at.positions, None] - d[at.firms.unit_of_row], True)
-        )
+        known = of_u(at.positions, integral.r[at.positions, None] - d[at.firms.unit_of_row], True)
+        u = drawn(known, None if integral.centred.first_rows is None else at.firms)
         found[:, at.positions] = (u + drawn(of_p(which, d, True))[at.firms.unit_of_row]).T
     return found
 

@@ -44,6 +44,8 @@ class Integrand:
         correlations = {edge: self.rows.values[name] for name, edge in edges.items()}
         self.joint = self.distribution.structure(self.conditionals, correlations, self.t)
         self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
+        if self.factor is not None and self.rows.first_rows is not None:
+            self.factor = np.multiply.reduceat(self.factor, self.rows.first_rows)
 
     def by_row(self, by_unit: Array) -> Array:
         return by_unit if len(by_unit) == 1 else self.rows.repeat(by_unit)

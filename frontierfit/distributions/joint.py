@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.distributions.error_term import ErrorTerm
+from frontierfit.distributions.error_term import SELECTION, ErrorTerm
 from frontierfit.distributions.structures import Edge, Structure, VineStructure
 from frontierfit.distributions.vine import Vine
 from frontierfit.errors import FrontierError
@@ -26,6 +26,8 @@ from frontierfit.parameters import Array, Parameter
 
 SCALE = Parameter("scale", 0, attainable=False)
 CORRELATION = Parameter("rho", -1, 1, attainable=False, starts=(0.0,), search=(-0.9999, 0.9999))
+#: The draws that are made at once, and the rounds of them, to find one that selects each row.
+_DRAWS, _ROUNDS = 20_000, 100
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,10 @@ class OneSided:
     @cached_property
     def shapes(self) -> dict[str, Parameter]:
         if self.owner == "u":
-            return {each.name: each for each in self.family.parameters}
-        return {f"{e.name.removesuffix('_u')}_{self.owner}": e for e in self.family.parameters}
+            return {each.name: each for each in self.family.searched_parameters}
+        return {
+            f"{e.name.removesuffix('_u')}_{self.owner}": e for e in self.family.searched_parameters
+        }
 
     @cached_property
     def location(self) -> str | None:
@@ -142,10 +146,15 @@ class ErrorDistribution:
         errors = tuple(replace(error, copula=INDEPENDENCE) for error in self.errors)
         return replace(self, errors=errors, structure=VineStructure)
 
+    def without_equations(self) -> "ErrorDistribution":
+        return ErrorDistribution(self.inefficiency, self.errors[:1], self.cost)
+
     def of_residual(self, rows: Rows) -> tuple["ErrorDistribution", Rows]:
         """This distribution and its rows, reduced to u and the noise."""
-        alone = ErrorDistribution(self.inefficiency, self.errors[:1], self.cost)
-        values = {name: rows.values[name] for name in ("e", *alone.parameters)}
+        alone = self.without_equations()
+        lost = {error.residual for error in self.errors[1:]}
+        lost |= self.parameters.keys() - alone.parameters.keys()
+        values = {name: value for name, value in rows.values.items() if name not in lost}
         return alone, Rows(values, rows.first_rows)
 
     def vine(self, values: Mapping[str, Array]) -> Vine:
@@ -162,8 +171,40 @@ class ErrorDistribution:
         """Draw `u`, `v` and each error's residual for every row."""
         if not self.structure.proper:
             raise FrontierError(self.structure.lacks("draws"))
-        values = rows.values
         root = rows.repeat(generator.standard_normal(rows.units)) + np.zeros(rows.count)
+        if self.noise.selection is not None:
+            return self._draw_selected(rows, root, generator)
+        if self.structure.signless and rows.first_rows is not None:
+            root *= generator.choice([-1, 1], rows.count)
+        return self._draw_given(rows, root, generator)
+
+    def _draw_selected(
+        self, rows: Rows, root: Array, generator: np.random.Generator
+    ) -> dict[str, Array]:
+        """Given that these rows are seen. Each takes the first draw that selects it."""
+        error, drawn = self.noise.selection_error, self._draw_given(rows, root, generator)
+        left = np.arange(rows.count)
+        for _ in range(_ROUNDS):
+            tried = np.repeat(left, max(_DRAWS // len(left), 1))
+            values = (some := rows.take(tried)).values
+            own = generator.standard_normal(len(tried)) if rows.first_rows is None else root[tried]
+            trial = self._draw_given(some, own, generator)
+            shapes = (values[name] for name in self.noise.shapes)
+            b = self.noise.marginal.quick_tails(trial["v"] / values["sigma_v"], *shapes)
+            cut = Probability.from_score(-values[SELECTION])
+            chance = error.copula.conditional(b, cut, *(values[k] for k in error.dependence)).upper
+            chosen = generator.random(len(tried)) < chance
+            for name, column in drawn.items():
+                column[tried[chosen]] = trial[name][chosen]
+            if not len(left := np.setdiff1d(left, tried[chosen])):
+                break
+        return drawn
+
+    def _draw_given(
+        self, rows: Rows, root: Array, generator: np.random.Generator
+    ) -> dict[str, Array]:
+        """`root` is the normal score of the vine's first variable."""
+        values = rows.values
         scores = [root, *generator.standard_normal((len(self.errors), rows.count))]
         a, *others = self.vine(values).join([Probability.from_score(score) for score in scores])
         t = self.inefficiency.quick_quantile(

@@ -1,6 +1,7 @@
 """The distribution of u given the residuals, and the efficiency scores that summarise it."""
 
 from collections.abc import Sized
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,19 @@ from frontierfit.parameters import Array
 _AT_ZERO = -5.2
 #: The columns of a summary. `LOG_RECIPROCAL` is the log of the mean of exp(u).
 MEAN, TE, LOG_RECIPROCAL, MODE, QUANTILES = 0, 1, 2, 3, slice(4, None)
+
+
+@dataclass(frozen=True)
+class Query:
+    """What is wanted of the posterior of u, besides its two means."""
+
+    levels: Array = field(default_factory=lambda: np.zeros(0))
+    mode: bool = False
+    precision: Precision | None = None
+    #: "exact", "jlms" for the frontier's residual alone, or "kernel" with `draws` and `seed`.
+    method: str = "exact"
+    draws: int = 0
+    seed: int | None = 0
 
 
 def blank_summary(rows: int, levels: Sized) -> Array:

@@ -72,16 +72,22 @@ class Shifted:
         return self.function(self.rows.changed({"e": self.scale * np.sinh(points)}))
 
     def __call__(self, positions: Array, e: Array) -> Array:
-        """For the rows at `positions` and their values `e`, as (columns, rows, values)."""
+        """For the rows at `positions` and their values `e`, as (columns, rows, values).
+
+        Rows that share a u must all be there.
+        """
         if self.table is not None:
             found = self.table(np.arcsinh(e.ravel() / self.scale))
-        else:
-            values = {
-                name: np.repeat(value[positions], e.shape[1]) if np.ndim(value) else value
-                for name, value in self.rows.values.items()
-            }
-            found = self.function(Rows(values | {"e": e.ravel()}))
-        return found.T.reshape(-1, *e.shape)
+            return found.T.reshape(-1, *e.shape)
+        # One copy of the rows for each value, in which a firm's rows still stand together.
+        copies = e.shape[1]
+        values = self.rows.take(np.tile(positions, copies)).values
+        first_rows = None
+        if self.rows.first_rows is not None:
+            is_first = np.diff(self.rows.unit_of_row[positions], prepend=-1) != 0
+            first_rows = np.flatnonzero(np.tile(is_first, copies))
+        found = self.function(Rows({**values, "e": e.T.ravel()}, first_rows))
+        return found.T.reshape(-1, copies, len(positions)).transpose(0, 2, 1)
 
 
 def _in_the_tails(log: Array) -> Array:
@@ -103,7 +109,9 @@ class ShiftedDensity(Shifted):
         def columns(at: Rows) -> Array:
             density = convolve(distribution, at, precision, derivatives, tabulated=False)
             first = (density.first[name] for name in rows.values if derivatives)
-            return np.transpose([density.log, *first])
+            # Rows that share a u have one log density, which is shared equally among them.
+            log = at.repeat(density.log / at.sizes) + np.zeros(at.count)
+            return np.transpose([log, *first])
 
         super().__init__(columns, rows, width, precision, leeway=_in_the_tails)
         self.dense = None

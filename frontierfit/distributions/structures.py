@@ -10,10 +10,12 @@ from operator import add
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from frontierfit.distributions.error_term import GivenU
 from frontierfit.families.copulas import GAUSSIAN
 from frontierfit.numerics.probability import Probability
+from frontierfit.numerics.special import LOG_2
 from frontierfit.parameters import Array
 
 Edge = tuple[int, int]
@@ -143,3 +145,34 @@ class AdditiveStructure(Structure):
         ]
         pairs += [each.log_copula for each in given[1:]]
         self.factor = reduce(add, map(np.exp, pairs)) + (1 - len(pairs))
+
+
+class JointNormalStructure(Structure):
+    """Schmidt and Lovell (1980): u = |u*|, with (u*, w) jointly normal.
+
+    Each theta is the correlation of u* with one error. Turning u* into -u* changes nothing, so
+    their common sign is not identified. In a panel each period has a sign of its own.
+    """
+
+    name = "jointnormal"
+    signless = True
+
+    def _join(self) -> None:
+        noise, *others = self.conditionals
+        scores = {place: each.z for place, each in enumerate(others, 1)}
+        partials = {(0, place): each.theta[0] for place, each in enumerate(others, 1)}
+        partials.update(self.correlations)
+        up, down = (GaussianTrees({0: root, **scores}, partials).log for root in (self.t, -self.t))
+        marginals = sum(each.log_marginal for each in others)
+        self.log = noise.log + (marginals - LOG_2) + np.logaddexp(up, down)
+
+    @staticmethod
+    def from_root(root: Probability) -> Probability:
+        return Probability.from_log_upper(LOG_2 + special.log_ndtr(-np.abs(root.score)))
+
+    @staticmethod
+    def to_roots(a: Array) -> list[Array]:
+        return [(1 + a) / 2, (1 - a) / 2]
+
+
+STRUCTURES = {kind.name: kind for kind in (VineStructure, AdditiveStructure, JointNormalStructure)}

@@ -27,7 +27,7 @@ class Climber:
         self.held = plan.space.mask() if subsample is None else subsample.held
         self.needs_no_polish = self.model.has_hessian and subsample is None
         gain = tolerances.ROUGH_GAIN if precision is ROUGH else tolerances.FINE_GAIN
-        growth = plan.model.full_sample.groups.count / tolerances.MANY_ROWS
+        growth = plan.model.sample.groups.count / tolerances.MANY_ROWS
         self.tolerance = (
             tolerances.EXACT_GAIN if self.needs_no_polish else gain + tolerances.FINE_GAIN * growth
         )
@@ -53,7 +53,7 @@ class Climber:
         size, exact = len(coefficients), self.model.has_hessian
         value, gradient, information = 0.0, np.zeros(size), np.zeros((size, size))
         for chunk, evaluate in self._evaluators_at(x):
-            found, weights = evaluate(coefficients), chunk.full_sample.weights
+            found, weights = evaluate(coefficients), chunk.sample.weights
             value += found.loglikeobs.sum() if weights is None else found.loglikeobs @ weights
             gradient += found.gradient(weights)
             if exact:

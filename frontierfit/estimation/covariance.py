@@ -87,7 +87,7 @@ def inflation(best: Maximum) -> Array:
     It shrinks none: with few clusters, a sandwich is too small in some directions by chance.
     """
     root, _ = _inverse_root(best.information)
-    scores = best.plan.model.full_sample.variance_root(whitened_scores(best), robust=True)
+    scores = best.plan.model.sample.variance_root(whitened_scores(best), robust=True)
     values, vectors = np.linalg.eigh(scores @ scores.T)
     growth = vectors * (np.sqrt(np.maximum(values, 1)) - 1) @ vectors.T
     root = best.directions @ root
@@ -107,7 +107,7 @@ def covariance(best: Maximum, kind: str) -> Covariance:
     information, along = best.information, best.directions.T @ jacobian
     if kind == "opg":
         scores = along @ model.score_obs(coefficients, FINE)
-        scores = model.full_sample.variance_root(scores, robust=False)
+        scores = model.sample.variance_root(scores, robust=False)
         information = scores @ scores.T
     report = model.parameters.jacobian(coefficients)
     to_params = report @ along.T
@@ -116,10 +116,8 @@ def covariance(best: Maximum, kind: str) -> Covariance:
     unsupported = np.zeros(len(root), dtype=bool)
     if kind == "robust":
         scores = whitened_scores(best)
-        unsupported = _unsupported(model.full_sample, scores, root)
-        root = root @ np.transpose(
-            np.linalg.qr(model.full_sample.variance_root(scores, True).T, "r")
-        )
+        unsupported = _unsupported(model.sample, scores, root)
+        root = root @ np.transpose(np.linalg.qr(model.sample.variance_root(scores, True).T, "r"))
     diagnosis = best.diagnosis
     names = {*model.fixed, *diagnosis.on_bound, *best.at_nested_values}
     names.update(compress(space.names, diagnosis.unidentified))

@@ -95,5 +95,5 @@ def _secant_information(climber: Climber, found: Maximum) -> Array:
         behind, ahead = (model.loglikeobs(space.coefficients(x), climber.precision) for x in ends)
         scores.append((ahead - behind) / np.ptp(ends[:, place]))
     finite = np.nan_to_num(scores, posinf=0, neginf=0)
-    root = model.full_sample.variance_root(finite, robust=False)
+    root = model.sample.variance_root(finite, robust=False)
     return root @ root.T

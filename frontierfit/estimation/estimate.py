@@ -58,7 +58,7 @@ class Estimate:
 
     @property
     def bic(self) -> float:
-        return float(self.nparams * np.log(self.model.full_sample.groups.count) - 2 * self.llf)
+        return float(self.nparams * np.log(self.model.sample.groups.count) - 2 * self.llf)
 
     @property
     def diagnosis(self) -> Diagnosis:
@@ -95,7 +95,7 @@ class Estimate:
     @property
     def has_design_effect(self) -> bool:
         """Whether clusters or sampling weights keep a likelihood ratio from its usual scale."""
-        sample = self.model.full_sample
+        sample = self.model.sample
         return self.robust and not (sample.weights is None and sample.clusters_under(True) is None)
 
     @cached_property
@@ -121,8 +121,7 @@ class Estimate:
 
     def posterior(self, count: int, wanted: float, seed: int | None) -> Draws:
         """`count` draws, with an effective size of `wanted`."""
-        if lacks := self.model.improper:
-            raise FrontierError(lacks("posterior"))
+        self.model.require("posterior")
         draws = sample(self, count, wanted, np.random.default_rng(seed))
         if not draws.converged:
             warnings.warn(

@@ -114,7 +114,7 @@ def _as_point_of(climber: Climber, source: Maximum) -> Maximum | None:
     if plan.region and not plan.region.allows(x[None])[0]:
         return None
     llf = plan.model.llf(plan.space.coefficients(x))
-    if not abs(llf - source.llf) < _SAME_LIKELIHOOD * plan.model.full_sample.groups.count:
+    if not abs(llf - source.llf) < _SAME_LIKELIHOOD * plan.model.sample.groups.count:
         return None
     moves = np.zeros((len(x), source.directions.shape[1]))
     for column, direction in enumerate(source.directions.T):

@@ -96,7 +96,7 @@ def _normal(
     estimate: "Estimate", target: Target, count: int, generator: np.random.Generator
 ) -> Array | None:
     best, root = estimate.best, estimate.coordinates_root
-    if root is None or estimate.model.full_sample.groups.units < _MANY_UNITS or rivals(estimate):
+    if root is None or estimate.model.sample.groups.units < _MANY_UNITS or rivals(estimate):
         return None
     if best.meets_an_inequality or np.linalg.norm(root, axis=1).max() > _NARROW:
         return None

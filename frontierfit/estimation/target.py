@@ -127,7 +127,7 @@ class Target:
             return found.curvature
         across = self._back @ self._normals
         along = np.eye(len(across)) - across
-        return along @ found.curvature @ along + self.model.full_sample.groups.count * across
+        return along @ found.curvature @ along + self.model.sample.groups.count * across
 
     def _read_at(self, y: Array) -> Array:
         """The coefficients at which the likelihood is read."""
@@ -142,14 +142,14 @@ class Target:
         squeeze = special.log_expit(inside) + special.log_expit((self.upper - y) / _SOFT)
         angles = np.where(self.scales, np.log(np.maximum(np.sin(2 * z), 2 * _EDGE)), 0)
         on = self._projected(x := self._x(z))
-        distances = self.model.full_sample.groups.count * (x - on) ** 2 / 2
+        distances = self.model.sample.groups.count * (x - on) ** 2 / 2
         return (self.plan.log_priors(on) + squeeze - angles - distances).sum(axis=1)
 
     def log_density(self, points: Array) -> Array:
         coefficients, logs = self._read_at(points), self.log_prior(points)
         usable = np.flatnonzero(np.isfinite(coefficients).all(axis=1) & np.isfinite(logs))
         found = np.full(len(points), -np.inf)
-        at_once = int(np.clip(_ROWS_AT_ONCE / self.model.full_sample.groups.count, 1, 40))
+        at_once = int(np.clip(_ROWS_AT_ONCE / self.model.sample.groups.count, 1, 40))
         for start in range(0, len(usable), at_once):
             part = usable[start : start + at_once]
             tick(len(part))
@@ -164,7 +164,7 @@ class Target:
         stencil, priors = self._read_at(points), self.log_prior(points)
         if not np.isfinite(stencil.sum() + priors.sum()):
             return -np.inf, 0 * y
-        found, weights = self._evaluate(stencil[0]), self.model.full_sample.weights
+        found, weights = self._evaluate(stencil[0]), self.model.sample.weights
         llf = found.loglikeobs.sum() if weights is None else found.loglikeobs @ weights
         change = self._temper * (stencil[1:] - stencil[0]) @ found.gradient(weights)
         return float(self._temper * llf + priors[0]), (change + priors[1:] - priors[0]) / _STEP

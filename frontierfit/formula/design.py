@@ -53,9 +53,10 @@ class Recipe:
     def omitting(
         self, matrices: Mapping[str, Matrix], atoms: Atoms, firms: Panel | None
     ) -> "Recipe":
-        """Without these matrices' redundant dummies. `firms` have fixed effects in the frontier."""
+        """Without these matrices' redundant dummies. `firms` have fixed effects."""
+        absorbing = [FRONTIER, *map(equation_role, self.parts.endogenous)]
         redundancies = {
-            role: Redundancy.of(matrix, atoms, firms if role == FRONTIER else None)
+            role: Redundancy.of(matrix, atoms, firms if role in absorbing else None)
             for role, matrix in matrices.items()
         }
         sides = {
@@ -97,13 +98,16 @@ class Design:
         """One row for each of the input's, with NaN where a row was dropped."""
         return aligned(values, self.kept, len(self.index))
 
-    def replay(
-        self, data: Any, *, frontier_only: bool = False, also: str = "", subset: Any = None
-    ) -> "Design":
+    def replay(self, data: Any, *, frontier_only: bool = False, also: str = "") -> "Design":
         """The same columns from new data.
 
         With `frontier_only` the response is NaN, and the only determinants are those of `also`.
         """
+        subset = None
+        if self.population is not None and not frontier_only:
+            subset = selects(self.population.replay(data))
+            if not subset.any():
+                return replace(self, population=None).replay(data).take(slice(0))
         recipe = replace(self.recipe, memory=self.recipe.memory.copy())
         specification = replace(self.specification, weights=None, cluster=None, subset=subset)
         if frontier_only:
@@ -173,9 +177,18 @@ class Design:
             kept=self.kept[rows],
         )
 
+    def resampled(self, rows: np.ndarray) -> "Design":
+        """`take`, by positions among the population's rows if there is one."""
+        if self.population is None:
+            return self.take(rows)
+        is_seen = self.population.response == 1
+        own = (np.cumsum(is_seen) - 1)[rows][is_seen[rows]]
+        return replace(self.take(own), population=self.population.take(rows))
+
     def without(self, rows: np.ndarray) -> "Design":
         """As if these of the kept rows had never been there."""
-        rest = self.take(np.delete(np.arange(len(self.kept)), rows))
+        whole = self.population or self
+        rest = self.resampled(np.flatnonzero(~np.isin(whole.kept, self.kept[rows])))
         if rest.panel is None:
             return rest
         span = rest.panel.time.min(), rest.panel.time.max()
@@ -233,6 +246,11 @@ class Design:
             slope_name(paths): slopes.in_variable(paths, [terms])[0]
             for paths in slopes.paths(terms.atoms).values()
         }
+
+
+def selects(population: Design) -> np.ndarray:
+    """For each of the input's rows."""
+    return population.align(population.response) == 1
 
 
 def _firms(source: Source, panel: tuple[str, str] | None) -> np.ndarray | None:

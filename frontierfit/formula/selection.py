@@ -10,7 +10,7 @@ from frontierfit.data.source import Source
 from frontierfit.data.values import Factor, as_numbers, is_kind, locating
 from frontierfit.errors import DataError, FormulaError
 from frontierfit.formula.build import build_design
-from frontierfit.formula.design import Design
+from frontierfit.formula.design import Design, selects
 from frontierfit.formula.evaluation import Evaluator, Memory
 from frontierfit.formula.sample import chosen_rows
 from frontierfit.formula.specification import Specification
@@ -32,21 +32,20 @@ def selected_design(
     source = Source(data, scope, [*left.names(), *right.names()])
     indicator = _indicator(left, source, chosen_rows(specification, source))
     probit = {key: f"~ {right.text}"}
-    shared = {name: getattr(specification, name) for name in ("weights", "cluster", "subset")}
+    shared = {
+        name: getattr(specification, name) for name in ("panel", "weights", "cluster", "subset")
+    }
     population = build_design(Specification(f"{indicator} ~ 1", probit, **shared), data, scope)
     own = replace(specification, determinants={**specification.determinants, **probit})
     design = build_design(replace(own, subset=selects(population)), data, scope)
     usable = (population.response == 0) | np.isin(population.kept, design.kept)
+    if design.panel and population.panel:  # time runs over the periods that nobody is seen in too
+        design = replace(design, panel=replace(design.panel, span=population.panel.span))
     return replace(
         design,
         specification=replace(design.specification, subset=specification.subset),
         population=population if usable.all() else population.take(np.flatnonzero(usable)),
     )
-
-
-def selects(population: Design) -> np.ndarray:
-    """For each of the input's rows."""
-    return population.align(population.response) == 1
 
 
 def _indicator(left: Node, source: Source, chosen: np.ndarray) -> str:

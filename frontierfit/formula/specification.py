@@ -57,6 +57,11 @@ class Parts:
         in_terms = [atom for terms in self.sides.values() for atom in terms.atoms]
         return list(dict.fromkeys(self.single_columns() + in_terms))
 
+    def explanatory(self) -> dict[str, Terms]:
+        """The frontier and the determinants: all sides but the equations'."""
+        equations = set(map(equation_role, self.endogenous))
+        return {role: terms for role, terms in self.sides.items() if role not in equations}
+
     def names(self) -> Iterator[str]:
         return (name for atom in self.atoms() for name in atom.names())
 
@@ -87,11 +92,14 @@ def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
     if specification.scaling is not None:
         found[SCALING] = replace(terms(right_side(specification.scaling)), intercept=True)
     equations = [sides(each) for each in listed(specification.equations, "equations")]
+    explanatory = [*found.values()]
     for left, instruments in equations:
         if equation_role(left) in found:
             raise FormulaError(f"{left.text} has two equations. Put its instruments in one.")
         own, endogenous = terms(instruments, left), [each for each, _ in equations]
-        found[equation_role(left)] = _with_exogenous(own, found[FRONTIER], endogenous)
+        for side in explanatory:
+            own = _with_exogenous(own, side, endogenous)
+        found[equation_role(left)] = own
     given = specification.prices
     prices = tuple(
         map(parse, listed(given.values() if isinstance(given, Mapping) else given, "prices"))
@@ -99,8 +107,8 @@ def parse_parts(specification: Specification, columns: Sequence[str]) -> Parts:
     return Parts(response, found, prices, tuple(left for left, _ in equations))
 
 
-def _with_exogenous(equation: Terms, frontier: Terms, endogenous: list[Node]) -> Terms:
-    """An equation with the frontier's exogenous terms, but for any that it takes out by a minus."""
+def _with_exogenous(equation: Terms, side: Terms, endogenous: list[Node]) -> Terms:
+    """An equation with a side's exogenous terms, but for any that it takes out by a minus."""
 
     def is_added(product: tuple[Node, ...]) -> bool:
         names = {name for atom in product for name in atom.names()}
@@ -110,6 +118,6 @@ def _with_exogenous(equation: Terms, frontier: Terms, endogenous: list[Node]) ->
             or set(product) & set(equation.removed)
         )
 
-    products = sorted([*equation.products, *filter(is_added, frontier.products)], key=len)
+    products = sorted([*equation.products, *filter(is_added, side.products)], key=len)
     atoms = dict.fromkeys([*equation.atoms, *(atom for product in products for atom in product)])
     return replace(equation, products=tuple(products), atoms=tuple(atoms))

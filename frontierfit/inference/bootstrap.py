@@ -83,11 +83,11 @@ class Bootstrap:
 
 
 def _default_method(estimate: Estimate) -> str:
-    sample = estimate.model.full_sample
+    sample = estimate.model.sample
     if sample.clusters is not None:
         return "clusters"
     resampling = "firms" if sample.is_panel else "rows"
-    if estimate.robust or sample is not estimate.model.sample:
+    if estimate.robust or estimate.model.lacks("whole samples"):
         return resampling
     try:
         estimate.model.simulate(estimate.params, np.random.default_rng(0))
@@ -98,12 +98,9 @@ def _default_method(estimate: Estimate) -> str:
 
 def _blocks(estimate: Estimate, method: str) -> list[Array] | None:
     """The units of each cluster, if clusters are what is resampled."""
-    sample = estimate.model.full_sample
-    if method == "parametric" and sample is not estimate.model.sample:
-        raise FrontierError(
-            "Rows without a response may lack regressors too, so a whole sample cannot be drawn "
-            "from the model. Resample with method='rows'."
-        )
+    sample = estimate.model.sample
+    if method == "parametric":
+        estimate.model.require("whole samples")
     if method == "rows" and sample.is_panel:
         raise FrontierError("A panel's rows are not independent. Resample with method='firms'.")
     if method == "firms" and not sample.is_panel:
@@ -133,7 +130,7 @@ def _replicate(
         if method == "parametric":
             drawn = model.simulate(estimate.params, generator)
         else:
-            count = len(blocks) if blocks else model.full_sample.groups.units
+            count = len(blocks) if blocks else model.sample.groups.units
             units = generator.integers(count, size=count)
             drawn = model.resample(np.concatenate([blocks[i] for i in units]) if blocks else units)
         plan = model.adopt(drawn).plan()

@@ -34,7 +34,7 @@ def compare(results: Several) -> pd.DataFrame:
     ranks = {}
     rows: dict[str, dict[str, object]] = {}
     for label, each in named.items():
-        model, sample = each.model, each.model.sample
+        model, sample = each.model, each.model.scored
         require_same_rows(first.model, model)
         te = (
             point_scores(model, each.params)[0]
@@ -47,8 +47,8 @@ def compare(results: Several) -> pd.DataFrame:
         rows[label] |= {"status": each.status, "mean_te": sample.mean(te), "note": _caveat(each)}
     table = _descriptions(list(named.values())).join(pd.DataFrame(list(rows.values())))
     table.index = pd.Index(list(named))
-    weights = first.model.sample.row_weights
-    weights = None if weights is None else weights[np.argsort(first.model.sample.positions)]
+    weights = first.model.scored.row_weights
+    weights = None if weights is None else weights[np.argsort(first.model.scored.positions)]
     correlation = pd.DataFrame(
         correlations(list(ranks.values()), weights), list(named), list(named)
     )
@@ -84,6 +84,6 @@ def _details(estimate: Estimate) -> dict[str, str]:
 
 
 def _caveat(estimate: Estimate) -> str:
-    if estimate.model.improper:
+    if estimate.model.lacks("likelihood to test"):
         return "not a true density: its likelihood cannot be ranked against the others"
     return "at a degenerate limit" if estimate.best.degenerate else ""

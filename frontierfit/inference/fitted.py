@@ -32,21 +32,23 @@ def labelled(results: Several) -> dict[str, Estimate]:
     return {label: each.estimate for label, each in named.items()}
 
 
+def same_units(one: Model, other: Model) -> bool:
+    left, right = (np.asarray(each.sample.groups.first_rows) for each in (one, other))
+    return np.array_equal(left, right)
+
+
 def require_same_rows(one: Model, other: Model) -> None:
     """Likelihoods compare only if they are densities of the same observations."""
-    if not np.array_equal(np.asarray(one.conditioned_on), np.asarray(other.conditioned_on)):
-        raise FrontierError(
-            "The likelihood of firm_effect='fixed' is that of deviations from each firm's mean, so "
-            "it compares only with another of the same firms. To choose between fixed and random "
-            "effects, use hausman."
-        )
+    reasons = one.describe().incomparable, other.describe().incomparable
+    if any(reasons) and not (all(reasons) and same_units(one, other)):
+        raise FrontierError(max(reasons))
     require_same_data(one, other)
 
 
 def require_same_data(one: Model, other: Model) -> None:
     if one is not other and not (one.observed() and other.observed()):
         raise FrontierError("Give the model `observed`, to show that two fits share their data.")
-    counts = one.full_sample.groups.count, other.full_sample.groups.count
+    counts = one.sample.groups.count, other.sample.groups.count
     if counts[0] != counts[1]:
         raise FrontierError(
             f"The models do not share their rows: one uses {counts[0]} and the other {counts[1]}. "
@@ -54,9 +56,9 @@ def require_same_data(one: Model, other: Model) -> None:
         )
 
     def observed(model: Model) -> np.ndarray:
-        weights, ones = model.sample.row_weights, np.ones(model.sample.groups.count)
+        weights, ones = model.scored.row_weights, np.ones(model.scored.groups.count)
         columns = [ones if weights is None else weights, *model.observed().values()]
-        return np.array(columns)[:, np.argsort(model.sample.positions)]
+        return np.array(columns)[:, np.argsort(model.scored.positions)]
 
     left, right = observed(one), observed(other)
     if left.shape != right.shape or not np.allclose(left, right, rtol=1e-12, atol=0):

@@ -6,10 +6,10 @@ from scipy import special
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.covariance import influence
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.inference.fitted import Fitted, require_same_data
+from frontierfit.inference.fitted import Fitted, require_same_data, same_units
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import same_units
 from frontierfit.models.constraints import held
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.numerics.region import row_and_null_space
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array
@@ -33,16 +33,16 @@ def hausman(first: Fitted, second: Fitted) -> HypothesisTest:
     2
     """
     estimates = [each.estimate for each in (first, second) if isinstance(each, Fitted)]
-    estimates.sort(key=lambda each: each.model.conditioned_on is None)
+    estimates.sort(key=lambda estimate: not _has_fixed_effects(estimate))
     models = [each.model for each in estimates]
-    if [each.conditioned_on is None for each in models] != [False, True] or not same_units(*models):
+    if [*map(_has_fixed_effects, estimates)] != [True, False] or not same_units(*models):
         raise FrontierError(
             "hausman takes a fit with firm_effect='fixed' and one with 'random', of the same panel."
         )
     require_same_data(*models)
     sample, (within, levels) = (
-        models[0].sample,
-        (e.frontiers(f.params)[0].frontier for e, f in zip(models, estimates, strict=True)),
+        models[0].scored,
+        (frontiers_of(e, f.params)[0].frontier for e, f in zip(models, estimates, strict=True)),
     )
     matrix = within.natural.parameters["e"]
     if missing := [name for name in matrix.names if name not in levels.design.frontier.names]:
@@ -76,6 +76,13 @@ def hausman(first: Fitted, second: Fitted) -> HypothesisTest:
     if any(len(rows) + count < len(names) for rows in settled):
         note = "The fits' constraints differ, so a rejection may also be due to those."
     return HypothesisTest("Hausman's test", statistic, float(pvalue), null, count, note)
+
+
+def _has_fixed_effects(estimate: Estimate) -> bool:
+    components = frontiers_of(estimate.model, estimate.params)
+    if len(components) > 1:
+        raise FrontierError("hausman compares one frontier with another, and takes no classes.")
+    return bool(components[0].frontier.integral.absorbed)
 
 
 def _settled(estimate: Estimate, names: list[str]) -> Array:

@@ -12,7 +12,7 @@ from frontierfit.estimation.covariance import whitened_scores
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
-from frontierfit.inference.fitted import Fitted, require_same_rows
+from frontierfit.inference.fitted import Fitted, require_same_rows, same_units
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.models.constraints import held, settles
 from frontierfit.models.model import Feature, Model, NotNested, Restriction
@@ -29,15 +29,9 @@ def testable(*results: Fitted) -> list[Estimate]:
     for each in results:
         if not isinstance(each, Fitted):
             raise FrontierError(f"A test takes results of fit or fit_system, not {each!r}.")
-        if lacks := each.estimate.model.improper:
-            raise FrontierError(lacks("likelihood to test"))
+        each.estimate.model.require("likelihood to test")
         require_same_rows(results[0].estimate.model, each.estimate.model)
     return [each.estimate for each in results]
-
-
-def same_units(one: Model, other: Model) -> bool:
-    left, right = (np.asarray(each.full_sample.groups.first_rows) for each in (one, other))
-    return np.array_equal(left, right)
 
 
 def restriction(small: Estimate, large: Estimate) -> Restriction:
@@ -134,8 +128,7 @@ def lrtest_without(
     estimate: Estimate, hypothesis: str, features: tuple[Feature, ...], **options: Any
 ) -> HypothesisTest:
     """Test a model against the same model without these features."""
-    if lacks := estimate.model.improper:
-        raise FrontierError(lacks("likelihood to test"))
+    estimate.model.require("likelihood to test")
     inner = Estimate.of(estimate.model.restrict(*features))
     try:
         found = _test(inner, estimate, restriction(inner, estimate), **options)
@@ -177,7 +170,7 @@ def _test(
         null = f"chi-bar: even mixture of chi-square({found.df - 1}) and {null}"
     if scale != 1:
         null += f", times a design effect of {scale:.3g}"
-    if outer.model.full_sample.weights is not None and not outer.robust:
+    if outer.model.sample.weights is not None and not outer.robust:
         note = "The weights count as frequencies. For sampling weights, fit with vcov='robust'."
     if outer.llf < inner.llf - 0.01:
         note = (
@@ -193,7 +186,7 @@ def _design_effect(inner: Estimate, outer: Estimate, drawn: bool) -> float:
 
     A bootstrap's draws carry the weights' part of it already.
     """
-    sample = outer.model.full_sample
+    sample = outer.model.sample
     if not (inner.has_design_effect or outer.has_design_effect):
         return 1.0
     if not same_units(inner.model, outer.model) or (

@@ -7,13 +7,14 @@ from scipy import special
 from frontierfit.analysis.skewness import least_squares
 from frontierfit.errors import DataError, FrontierError
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of
 
 
 def skewness_tests(estimate: Estimate) -> pd.DataFrame:
     from scipy.stats import skewtest  # slow to import
 
-    sample, e = estimate.model.sample, least_squares(estimate)
-    frontier = estimate.model.frontiers(estimate.params)[0].frontier
+    sample, e = estimate.model.scored, least_squares(estimate)
+    frontier = frontiers_of(estimate.model, estimate.params)[0].frontier
     if sample.weights is not None:
         raise FrontierError(
             "The tests of skewness take no weights. skewness(std_errors=True) gives the weighted "

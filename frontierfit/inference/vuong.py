@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from frontierfit.errors import FrontierError
-from frontierfit.inference.fitted import Fitted
+from frontierfit.inference.fitted import Fitted, same_units
 from frontierfit.inference.hypothesis import HypothesisTest
-from frontierfit.inference.likelihood_ratio import restriction, same_units, testable
+from frontierfit.inference.likelihood_ratio import restriction, testable
 from frontierfit.models.model import NotNested
 from frontierfit.numerics.quadrature import FINE
 from frontierfit.numerics.special import quiet
@@ -36,10 +36,10 @@ def vuong(first: Fitted, second: Fitted) -> HypothesisTest:
         )
     if not same_units(one.model, other.model):
         raise FrontierError("Vuong's test needs both models to have the same panel=. Use compare.")
-    left, right = (np.asarray(each.model.full_sample.clusters) for each in (one, other))
+    left, right = (np.asarray(each.model.sample.clusters) for each in (one, other))
     if not np.array_equal(left, right):
         raise FrontierError("Fit both models with the same cluster=.")
-    sample, robust = one.model.full_sample, one.robust or other.robust
+    sample, robust = one.model.sample, one.robust or other.robust
     logs = [each.model.loglikeobs(each.best.coefficients, FINE) for each in (one, other)]
     gaps = logs[0] - logs[1]
     centred = (gaps - np.average(gaps, weights=sample.weights))[None]

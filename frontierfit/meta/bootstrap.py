@@ -92,6 +92,6 @@ def bootstrap(
     )
     if len(found := [each for each in ratios if each is not None]) < 2:
         raise ConvergenceError("The replications of the second step failed.")
-    index = next(iter(groups.values())).result.estimate.model.sample.index
+    index = next(iter(groups.values())).result.estimate.model.scored.index
     by_row = pd.Series(ratio, index, name="gap_ratio")
     return MetafrontierBootstrap(pd.DataFrame(figures), estimates, by_row, np.array(found))

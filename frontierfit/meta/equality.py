@@ -22,10 +22,10 @@ def one_technology(results: Sequence[Result], pooled: Job | None, **options: Any
         )
     if options:
         raise FrontierError("The test takes options only where the groups are latent classes.")
-    samples = [each.estimate.model.sample for each in results]
+    samples = [each.estimate.model.scored for each in results]
     if pooled is None or samples[0].weights is not None or results[0].estimate.robust:
         return _wald(results)
-    if sum(sample.groups.units for sample in samples) != pooled.model.sample.groups.units:
+    if sum(sample.groups.units for sample in samples) != pooled.model.scored.groups.units:
         return _wald(results)  # some firms change groups
     one = pooled()
     statistic = max(2 * (sum(each.llf for each in results) - one.llf), 0.0)

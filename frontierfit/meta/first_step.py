@@ -108,7 +108,7 @@ class Group:
 
     def te(self, params: Array) -> Array:
         scores = [
-            part.frontier.sample.align(point_scores(part.frontier, part.own(params))[0])
+            part.frontier.scored.align(point_scores(part.frontier, part.own(params))[0])
             for part in self.components
         ]
         return np.sum(self._chances(params) * np.array(scores)[:, self.positions], axis=0)

@@ -12,13 +12,14 @@ from frontierfit.call import Call, Scope
 from frontierfit.data.groups import read_groups
 from frontierfit.data.source import Source
 from frontierfit.data.values import labels_of
-from frontierfit.errors import DataError, FrontierError, FrontierWarning, unknown
+from frontierfit.errors import DataError, FrontierError, FrontierWarning, refuse, unknown
 from frontierfit.formula import Design, Specification
 from frontierfit.formula.sample import chosen_rows
 from frontierfit.formula.specification import FRONTIER
 from frontierfit.formula.syntax import literal, parse
 from frontierfit.meta.first_step import Group
-from frontierfit.options import Job, prepare, refuse
+from frontierfit.models.frontier.view import frontiers_of
+from frontierfit.options import Job, prepare
 from frontierfit.parameters import Array
 from frontierfit.result import Result
 
@@ -48,7 +49,7 @@ def of_classes(scope: Scope, options: dict[str, Any]) -> dict[Any, Group]:
     """Each row belongs to its likeliest class."""
     result = fitted(prepare(scope, **options), scope, options, "the classes")
     likeliest = result.class_probabilities()["class"].fillna(0).to_numpy(int)
-    parts, groups = result.estimate.model.frontiers(result.estimate.params), {}
+    parts, groups = frontiers_of(result.estimate.model, result.estimate.params), {}
     for number, part in enumerate(parts, 1):
         groups[part.name] = Group(result, np.flatnonzero(likeliest == number), [part])
         if not len(groups[part.name].positions):
@@ -87,8 +88,8 @@ def of_column(scope: Scope, group: Any, options: dict[str, Any]) -> dict[Any, Gr
     for name, job in jobs.items():
         with naming(name):
             result = fitted(job, scope, calls[name], f"group {name!r}")
-        parts = job.model.frontiers(result.estimate.params)
-        groups[name] = Group(result, np.sort(job.model.sample.positions), parts)
+        parts = frontiers_of(job.model, result.estimate.params)
+        groups[name] = Group(result, np.sort(job.model.scored.positions), parts)
     return groups
 
 
@@ -110,7 +111,7 @@ def _selection(
 
 
 def _check_size(job: Job) -> None:
-    rows, count = job.model.sample.groups.count, len(job.model.free_names)
+    rows, count = job.model.scored.groups.count, len(job.model.free_names)
     if rows < _ROWS_PER_PARAMETER * count:
         raise DataError(
             f"There are too few rows: {rows} for {count} parameters. Merge it with another group."

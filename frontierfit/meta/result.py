@@ -13,7 +13,7 @@ import pandas as pd
 from frontierfit.api import fit
 from frontierfit.call import Scope, detached
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import FrontierWarning, check_options, checks_its_arguments, choice
+from frontierfit.errors import FrontierWarning, check_options, checks_its_arguments, choice, refuse
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.meta.bootstrap import MetafrontierBootstrap, bootstrap
 from frontierfit.meta.equality import one_technology
@@ -21,7 +21,7 @@ from frontierfit.meta.first_step import FirstStep, Params
 from frontierfit.meta.groups import of_classes, of_column
 from frontierfit.meta.second_step import METHODS, Outcome, SecondStep
 from frontierfit.models.constraints import written
-from frontierfit.options import Job, prepare, refuse
+from frontierfit.options import Job, prepare
 from frontierfit.parameters import Array
 from frontierfit.progress import watched
 from frontierfit.reports import plots
@@ -240,7 +240,7 @@ def build(
     meta = detached(meta or {})
     groups = of_classes(scope, options) if group is None else of_column(scope, group, options)
     model = next(iter(groups.values())).result.estimate.model
-    rows = np.zeros(len(model.sample.index), dtype=bool)
+    rows = np.zeros(len(model.scored.index), dtype=bool)
     rows[np.concatenate([each.positions for each in groups.values()])] = True
     constraints = list(written(options.get("constraints"), model.parameters))
     step = second_step.of(FirstStep(groups), scope, options, meta, rows, constraints)

@@ -66,7 +66,7 @@ class SecondStep:
         kept |= {"formula": split_formula(options["formula"])[0], "subset": rows}
         kept |= {"time_effect": TRANSIENT} if kept.get("panel") else {}
         job = prepare(scope, **{**kept, **cls.settled, **own})
-        if not isinstance(model := job.model, Frontier) or model.full_sample is not model.sample:
+        if not isinstance(model := job.model, Frontier) or model.design.population:
             raise FrontierError("meta= takes no classes and no selection.")
         terms = set(model.design.frontier.names)
         more = [each for each in constraints if terms.issuperset(each.names)]
@@ -171,7 +171,7 @@ class Stochastic(SecondStep):
             notes.append("The second step finds no noise, so its frontier envelops the groups'.")
         elif estimate.best.degenerate:
             notes.append(f"The second step ends where {estimate.best.degenerate[0].what}.")
-        return Outcome(estimate, model.sample.align(point_scores(model, estimate.params)[0]), notes)
+        return Outcome(estimate, model.scored.align(point_scores(model, estimate.params)[0]), notes)
 
 
 METHODS = {step.name: step for step in (Stochastic, Envelope, Maximum)}

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from frontierfit.distributions.posterior import QUANTILES
+from frontierfit.distributions.posterior import QUANTILES, Query
 from frontierfit.errors import FrontierError
 from frontierfit.models.constraints import Constraint
 from frontierfit.models.plan import SearchPlan
@@ -25,6 +25,9 @@ from frontierfit.models.space import SearchSpace
 from frontierfit.numerics.quadrature import EXACT, ROUGH, Precision
 from frontierfit.numerics.quantiles import SCORES, interpolated
 from frontierfit.parameters import Array
+
+if TYPE_CHECKING:
+    from frontierfit.models.frontier.model import Frontier
 
 #: What `restrict` can take out of a model. Without its "integral" a model has the nearest families
 #: that have a closed form.
@@ -36,10 +39,14 @@ Feature: TypeAlias = Literal[
     "time effect",
     "integral",
     "transient inefficiency",
+    "time-varying inefficiency",
     "persistent inefficiency",
     "firm effect",
     "selection",
+    "probit",
 ]
+#: What a model may lack, such as one whose likelihood is no true density.
+Lack: TypeAlias = Literal["posterior", "likelihood to test", "whole samples"]
 #: Balances a central difference's truncation against its rounding.
 _STEP = 1e-5
 #: With more terms than this, as with many dummies, sampling the posterior takes minutes.
@@ -99,19 +106,10 @@ class Description:
     cost: bool = False
     #: How a panel's u behaves over time.
     panel: str = ""
-
-
-@dataclass(frozen=True)
-class Query:
-    """What is wanted of the posterior of u, besides its two means."""
-
-    levels: Array = field(default_factory=lambda: np.zeros(0))
-    mode: bool = False
-    precision: Precision | None = None
-    #: "exact", "jlms" for the frontier's residual alone, or "kernel" with `draws` and `seed`.
-    method: str = "exact"
-    draws: int = 0
-    seed: int | None = 0
+    #: If its likelihood cannot be ranked against every other: a table's mark and footnote.
+    footnote: tuple[str, str] | None = None
+    #: If that compares only with its own kind, of the same units: the error that says so.
+    incomparable: str = ""
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ class Component:
     """A frontier within a model, at its parameters, and each row's probability of lying on it."""
 
     name: str
-    frontier: Any
+    frontier: "Frontier"
     params: Array
     prior: Array
     posterior: Array
@@ -143,9 +141,9 @@ class Model:
     fixed: Mapping[str, float] = {}
 
     @property
-    def full_sample(self) -> Sample:
-        """The likelihood's units: those of `sample`, and then any that have no response."""
-        return self.sample
+    def scored(self) -> Sample:
+        """The rows that have a response, and so a score."""
+        return self.sample.scored
 
     @cached_property
     def constraints(self) -> Sequence[Constraint]:
@@ -170,15 +168,13 @@ class Model:
     def has_hessian(self) -> bool:
         return type(self).hessian is not Model.hessian
 
-    @property
-    def improper(self) -> Callable[[str], str] | None:
-        """If the likelihood is no true density: says that it therefore lacks something."""
+    def lacks(self, what: Lack) -> str | None:
+        """Why this model has no such thing, if it has none."""
         return None
 
-    @property
-    def conditioned_on(self) -> Array | None:
-        """If this is the density of deviations from groups' means: each of the rows' group."""
-        return None
+    def require(self, what: Lack) -> None:
+        if reason := self.lacks(what):
+            raise FrontierError(reason)
 
     def evaluator(self, precision: Precision) -> Callable[[Array], Evaluation]:
         """A function for a run of nearby points, which may reuse its work from one to the next."""
@@ -186,7 +182,7 @@ class Model:
 
     def llf(self, coefficients: Array, precision: Precision = EXACT) -> float:
         """The log-likelihood."""
-        logs, weights = self.loglikeobs(coefficients, precision), self.full_sample.weights
+        logs, weights = self.loglikeobs(coefficients, precision), self.sample.weights
         return float(logs.sum() if weights is None else weights @ logs)
 
     def llfs(self, points: Array, precision: Precision) -> Array:
@@ -204,7 +200,7 @@ class Model:
         """How to look for the maxima."""
         return SearchPlan(self, SearchSpace(self.parameters, self.fixed))
 
-    def restrict(self, *features: Feature, fixed: Mapping[str, float] | None = None) -> "Model":
+    def restrict(self, *features: Feature, fixed: Mapping[str, float] | None = None) -> Any:
         """The nested model that lacks these features, and also holds these parameters."""
         model = self._without(features) if features else self
         return model._holding(model.parameters.expand(fixed, "fixed")) if fixed else model
@@ -304,7 +300,7 @@ class Model:
 
     def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
         """Joint draws of every row's u given the data, as (count, rows)."""
-        return self._u_at(params, generator.standard_normal((count, self.sample.groups.count)))
+        return self._u_at(params, generator.standard_normal((count, self.scored.groups.count)))
 
     def _u_at(self, params: Array, scores: Array) -> Array:
         query = Query(special.ndtr(SCORES), precision=ROUGH)
@@ -329,7 +325,7 @@ class Model:
         A scale is biased by about terms / sqrt(2 rows) standard errors. For a firm's lasting parts
         the firms count, but only some of the terms.
         """
-        table, groups = self.parameters, self.sample.groups
+        table, groups = self.parameters, self.scored.groups
         terms = max((len(table[key].names) for key in table.having(Role.REGRESSION)), default=0)
         return terms <= _MOST_SAMPLED and terms**2 > min(groups.count / 5, groups.units * 0.7)
 
@@ -341,7 +337,7 @@ class Model:
         """The tests that a summary shows, each with the features that its null lacks."""
         return {}
 
-    def components(self) -> dict[str, tuple[Feature, ...]]:
+    def vanishing_errors(self) -> dict[str, tuple[Feature, ...]]:
         """The errors that may be 0, each with the features that its null lacks."""
         return {}
 

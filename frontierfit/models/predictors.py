@@ -56,6 +56,12 @@ class LinearPredictor:
     has_intercept: bool = True
     #: The heading under which reports list it.
     section: str = "Errors"
+    #: Whether the rows of `basis` are orthogonal, with mean squares of 1, once it is whitened.
+    orthonormal: bool = True
+    #: Whether latent classes all have the same one.
+    shared: bool = False
+    #: The names of two parameters a and b, if `params` show its intercept less ln |a / b|.
+    less_log_ratio: tuple[str, str] | None = None
 
     @property
     def constant(self) -> bool:
@@ -172,13 +178,31 @@ class ParameterTable(Mapping[str, LinearPredictor]):
     def take(self, rows: Array | slice) -> "ParameterTable":
         return type(self)((each.take(rows) for each in self.entries), self.groups)
 
+    @cached_property
+    def _ratios(self) -> dict[int, list[int]]:
+        """For each intercept that is shown less a log ratio, the places of that ratio's two."""
+        return {
+            self.slices[entry.key].start: [self.names.index(name) for name in entry.less_log_ratio]
+            for entry in self.entries
+            if entry.less_log_ratio
+        }
+
+    def log_ratios(self, params: Array) -> Array:
+        """Each in the place of its intercept. Only the `params` in the ratios are read."""
+        logs = np.zeros((*params.shape[:-1], len(self.names)))
+        for place, (a, b) in self._ratios.items():
+            logs[..., place] = np.log(np.abs(params[..., a] / params[..., b]))
+        return logs
+
     def report(self, coefficients: Array) -> Array:
         """The parameters in the user's units, for one point or for rows of them."""
         parts = [each.report(coefficients[..., self.slices[each.key]]) for each in self.entries]
-        return np.concatenate(parts, axis=-1)
+        params = np.concatenate(parts, axis=-1)
+        return params - self.log_ratios(params) if self._ratios else params
 
     def coefficients(self, params: Array) -> Array:
         """The inverse of `report`."""
+        params = params + self.log_ratios(params) if self._ratios else params
         parts = [each.coefficients(params[self.slices[each.key]]) for each in self.entries]
         return np.concatenate(parts)
 
@@ -188,6 +212,9 @@ class ParameterTable(Mapping[str, LinearPredictor]):
         for each in self.entries:
             part = self.slices[each.key]
             jacobian[part, part] = each.jacobian(coefficients[part])
+        params = self.report(coefficients) if self._ratios else coefficients
+        for place, (a, b) in self._ratios.items():
+            jacobian[place] -= jacobian[a] / params[a] - jacobian[b] / params[b]
         return jacobian
 
     def expand(self, given: Mapping[str, float], option: str) -> dict[str, float]:

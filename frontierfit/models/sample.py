@@ -1,6 +1,6 @@
 """A model's observations: their independent units, weights and clusters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from frontierfit.errors import DataError
 from frontierfit.numerics.groups import Groups, aligned
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,8 @@ class Sample:
     outside: int = 0
     #: In a panel, each firm's name.
     labels: pd.Index | None = None
+    #: Which rows have a response, if not all do.
+    seen: Array | None = None
 
     @classmethod
     def of(cls, rows: int) -> "Sample":
@@ -36,6 +38,49 @@ class Sample:
     @property
     def is_panel(self) -> bool:
         return self.groups.first_rows is not None
+
+    @cached_property
+    def scored_units(self) -> Array | slice:
+        """Those that have a row with a response."""
+        if self.seen is None:
+            return slice(None)
+        return np.unique(self.groups.unit_of_row[self.seen])
+
+    @cached_property
+    def scored(self) -> "Sample":
+        """The rows that have a response, and so a score."""
+        if self.seen is None:
+            return self
+        units, unit_of_row = self.scored_units, self.groups.unit_of_row[self.seen]
+        first_rows = np.flatnonzero(np.diff(unit_of_row, prepend=-1)) if self.is_panel else None
+        return Sample(
+            Groups(len(unit_of_row), first_rows),
+            self.index,
+            self.positions[self.seen],
+            None if self.weights is None else self.weights[units],
+            None if self.clusters is None else pd.factorize(self.clusters[units], sort=True)[0],
+            self.outside,
+            None if self.labels is None else self.labels[units],
+        )
+
+    def spread(self, by_scored_unit: Array, rest: Numbers = 0.0) -> Array:
+        """Along the last axis, a value for every unit: `rest` for those without a response."""
+        if self.seen is None:
+            return by_scored_unit
+        whole = np.full((*by_scored_unit.shape[:-1], self.groups.units), rest, dtype=float)
+        whole[..., self.scored_units] = by_scored_unit
+        return whole
+
+    def with_unscored(self, units: Array, weights: Array) -> tuple[Array, Array]:
+        """Some units of `scored` and their weights, and then all the units that it lacks."""
+        every = np.arange(self.groups.units)
+        rest = np.delete(every, self.scored_units)
+        own = np.ones(len(rest)) if self.weights is None else self.weights[rest]
+        return np.append(every[self.scored_units][units], rest), np.append(weights, own)
+
+    def among_scored(self, rows: Array | slice) -> Array | slice:
+        """The places in `scored` of those of these rows that have a response."""
+        return rows if self.seen is None else (np.cumsum(self.seen) - 1)[rows][self.seen[rows]]
 
     @cached_property
     def row_weights(self) -> Array | None:
@@ -60,9 +105,8 @@ class Sample:
             weights = self.weights[units]
         positions = self.positions[rows]
         groups = Groups(len(positions), first_rows)
-        return rows, replace(
-            self, groups=groups, positions=positions, weights=weights, clusters=None, labels=None
-        )
+        seen = None if self.seen is None else self.seen[rows]
+        return rows, Sample(groups, self.index, positions, weights, None, self.outside, None, seen)
 
     def clusters_under(self, robust: bool) -> Array | None:
         """Each unit's cluster. A panel's robust covariance is clustered by firm."""

@@ -46,9 +46,9 @@ class Groups:
             return by_row
         return by_row[self.first_rows]
 
-    def varies_within(self, by_row: Array) -> bool:
+    def varies_within(self, by_row: Array, slack: float = 0.0) -> bool:
         """Whether any unit's rows differ."""
-        return not np.allclose(by_row, self.repeat(self.first(by_row)), rtol=1e-12, atol=0)
+        return not np.allclose(by_row, self.repeat(self.first(by_row)), rtol=1e-12, atol=slack)
 
     def positions(self, units: Array) -> tuple[Array, Array | None]:
         """The rows of these units, and each unit's first among them."""

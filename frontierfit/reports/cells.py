@@ -16,6 +16,7 @@ from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.analysis.technology import RETURNS, TECHNICAL_CHANGE
 from frontierfit.errors import FrontierError, choice
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.reports.coefficients import marked_coefficients, sections, shown_constraints
 from frontierfit.reports.technology import Technology
 
@@ -112,7 +113,7 @@ def _averages(
     """Those of one class, as if it held every row, or without a `group` those of the whole fit."""
     if not (layout.elasticities or layout.marginal_effects):
         return
-    components = estimate.model.frontiers(estimate.params)
+    components = frontiers_of(estimate.model, estimate.params)
     components = [part for part in components if part.name == group] or components
     if layout.elasticities:
         if isinstance(layout.elasticities, Mapping):
@@ -148,8 +149,8 @@ def _cell(row: pd.Series, layout: Layout) -> Cell:
 
 
 def _about(estimate: Estimate) -> Column:
-    model, sample, about = estimate.model, estimate.model.full_sample, estimate.model.describe()
-    flag = " (a)" * bool(model.improper) + " (b)" * (model.conditioned_on is not None)
+    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
+    flag = f" {about.footnote[0]}" if about.footnote else ""
     efficiency, clusters = (
         mean_efficiency(model, estimate.params),
         sample.clusters_under(estimate.robust),
@@ -179,10 +180,8 @@ def notes(named: dict[str, Estimate], stars: bool) -> str:
         said += ". The errors' scales, shapes and copula parameters are not starred."
     if any(each.model.parameters.groups for each in named.values()):
         said += " Figures that only the first class shows are those of the whole fit."
-    if any(each.model.improper for each in named.values()):
-        said += " (a) This is not a true likelihood, and cannot be ranked against the others."
-    if any(each.model.conditioned_on is not None for each in named.values()):
-        said += " (b) This is the within likelihood, and cannot be ranked against one in levels."
+    footnotes = {estimate.model.describe().footnote for estimate in named.values()}
+    said += "".join(f" {mark} {text}" for mark, text in sorted(filter(None, footnotes)))
     for heading, estimate in named.items():
         if status := " ".join(on_status(estimate)):
             said += f" {heading}: {status}"

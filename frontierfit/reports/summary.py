@@ -54,7 +54,7 @@ class Summary(str):
 
 
 def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
-    model, sample, about = estimate.model, estimate.model.full_sample, estimate.model.describe()
+    model, sample, about = estimate.model, estimate.model.sample, estimate.model.describe()
     clusters = sample.clusters_under(estimate.robust)
     left_out = {
         "dropped for missing values": len(sample.index) - sample.groups.count - sample.outside,
@@ -202,7 +202,9 @@ def summary(estimate: Estimate, notes: Sequence[str]) -> Summary:
     model = estimate.model
     tests = [
         str(lrtest_without(estimate, name, features, method="asymptotic"))
-        for name, features in ({} if model.improper else model.hypotheses()).items()
+        for name, features in (
+            {} if model.lacks("likelihood to test") else model.hypotheses()
+        ).items()
     ]
     closing = [*_omissions(estimate), *tests, *(f"Note: {note}" for note in notes)]
     figures = model.figures(estimate.params)

@@ -177,3 +177,20 @@ def test_an_overflow_near_the_centre_is_a_density_of_0():
     with np.errstate(all="ignore"):
         density = np.exp(Frechet().logpdf(u, 100.0))
     assert density == pytest.approx([0, *stats.invweibull.pdf(u[1:], 100)])
+
+
+class LogNormal(ff.Inefficiency):
+    name = "plain_lognormal"
+    parameters = (ff.Parameter("shape_u", lower=0),)
+
+    def pdf(self, u, k):
+        return np.exp(-(np.log(u) ** 2) / (2 * k * k)) / (u * k * np.sqrt(2 * np.pi))
+
+    def cdf(self, u, k):
+        return special.ndtr(np.log(u) / k)
+
+
+def test_a_fit_keeps_off_a_bound_at_which_the_family_does_not_exist():
+    farms = ff.datasets.farms()
+    ours, theirs = (ff.fit(FORMULA, farms, inefficiency=u) for u in (LogNormal(), "lognormal"))
+    assert ours.llf == pytest.approx(theirs.llf, abs=5e-3)

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.distributions.error_term import SELECTION
-from frontierfit.distributions.firm_effect import FirmEffect
 from frontierfit.distributions.joint import SCALE, ErrorDistribution
 from frontierfit.distributions.rules import Laguerre, Simulation
 from frontierfit.errors import DataError, FrontierError, unknown
 from frontierfit.formula import Design, Matrix
 from frontierfit.models.constraints import Constraint
+from frontierfit.models.frontier.piece import Piece, Regression
 from frontierfit.models.frontier.time_effects import TIME_EFFECTS, TRANSIENT, TimeEffect
-from frontierfit.models.predictors import LinearPredictor, Role
+from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.groups import Groups
 from frontierfit.parameters import Array, Link, Numbers, Parameter
@@ -40,7 +40,7 @@ class Choices:
     scaling: bool = False
     time_effect: str | None = None
     integration: Laguerre | Simulation | None = None
-    firm_effect: FirmEffect | None = None
+    pieces: tuple[Piece, ...] = ()
     constraints: tuple[Constraint, ...] = ()
 
     @property
@@ -71,7 +71,10 @@ def row_order(design: Design) -> Array | slice:
     return slice(None) if panel is None else np.lexsort((panel.time, panel.firm))
 
 
-def make_sample(design: Design, order: Array | slice) -> Sample:
+def make_sample(design: Design) -> Sample:
+    order = row_order(design.population or design)
+    if design.population is not None:
+        return replace(make_sample(design.population), seen=design.population.response[order] == 1)
     if design.panel is None:
         groups, kept = Groups(len(design.kept)), design.kept
         return Sample(groups, design.index, kept, design.weights, design.cluster, design.outside)
@@ -108,10 +111,39 @@ def columns_of(matrix: Matrix, whiten: bool) -> tuple[Array, Array]:
     return matrix.values.T, np.eye(len(matrix.names))
 
 
-def regression(
-    key: str, owner: str, response: Array, matrix: Matrix, weights: Array | None, whiten: bool
+def table(design: Design, choices: Choices, whiten: bool) -> ParameterTable:
+    """On the design's rows: the frontier, the errors with any equations, and the pieces' own."""
+    regressions = [Regression("e", "", design.response, design.frontier)]
+    regressions += [each for piece in choices.pieces for each in piece.regressions(design, choices)]
+    frontier, *equations = (_fitted(each, design, choices, whiten) for each in regressions)
+    units = {entry.key: entry.unit for entry in (frontier, *equations)}
+    entries = [frontier]
+    for entry in constants(choices.distribution, units, len(design.kept)):
+        if equations and entry.role is Role.SCALE and entry.owner == equations[0].owner:
+            entries += equations
+        entries.append(entry)
+    entries += multipliers(design, choices, whiten)
+    entries += [e for piece in choices.pieces for e in piece.entries(design, frontier.unit, whiten)]
+    sources = choices.determinants
+    return ParameterTable(
+        with_determinants(entry, design.determinants[sources[entry.key]], whiten)
+        if entry.key in sources
+        else entry
+        for entry in entries
+    )
+
+
+def _fitted(
+    regression: Regression, design: Design, choices: Choices, whiten: bool
 ) -> LinearPredictor:
+    own = (piece.fitted(regression, design, whiten) for piece in choices.pieces)
+    return next(filter(None, own), None) or least_squares(regression, design.weights, whiten)
+
+
+def least_squares(regression: Regression, weights: Array | None, whiten: bool) -> LinearPredictor:
     """The entry whose value is a response less its regression."""
+    key, response, matrix = regression.key, regression.response, regression.matrix
+    names = tuple(regression.names.get(name, name) for name in matrix.names)
     basis, transform = columns_of(matrix, whiten)
     residual, fitted, unit = response - matrix.offset, np.zeros(len(basis)), 1.0
     if whiten:
@@ -132,19 +164,20 @@ def regression(
             )
         )
     return LinearPredictor(
-        *(key, Role.REGRESSION, owner, matrix.names, basis, Link(stretch=-1.0)),
+        *(key, Role.REGRESSION, regression.owner, names, basis, Link(stretch=-1.0)),
         unit=unit,
         offset=residual / -unit,
         transform=unit * transform,
         origin=transform @ fitted,
         has_intercept=matrix.has_intercept,
         section="Frontier" if key == "e" else "Errors",
+        less_log_ratio=regression.less_log_ratio,
     )
 
 
 def constants(
     distribution: ErrorDistribution, units: Mapping[str, float], rows: int
-) -> dict[str, LinearPredictor]:
+) -> list[LinearPredictor]:
     """The distribution's parameters without determinants. `units` are those of each residual."""
     kinds = {"sigma_u": (Role.SCALE, "u", units["e"])}
     for name, each in distribution.shapes.items():
@@ -154,11 +187,12 @@ def constants(
         kinds[error.scale] = Role.SCALE, owner, units[error.residual]
         kinds |= dict.fromkeys(error.shapes, (Role.SHAPE, owner, 1.0))
         kinds |= dict.fromkeys(error.dependence, (Role.DEPENDENCE, owner, 1.0))
-        kinds |= dict.fromkeys(error.selecting, (Role.DEPENDENCE, SELECTION, 1.0))
-    entries = {}
-    for key, parameter in (distribution.parameters | {"sigma_u": VANISHING_SCALE}).items():
+        kinds |= dict.fromkeys(error.selection_error.dependence, (Role.DEPENDENCE, SELECTION, 1.0))
+    parameters = distribution.parameters | {"sigma_u": VANISHING_SCALE}
+    entries = []
+    for key in (key for key in parameters if key != SELECTION):  # that is the probit's own entry
         role, owner, unit = kinds.get(key, (Role.CORRELATION, "", 1.0))
-        entries[key] = constant(key, role, owner, parameter, unit, rows)
+        entries.append(constant(key, role, owner, parameters[key], unit, rows))
     return entries
 
 
@@ -252,8 +286,7 @@ def check_panel(entries: Mapping[str, LinearPredictor], choices: Choices, firms:
     if any(entries[key].role is Role.LOCATION for key in keys):
         keys.append("sigma_u")
     for key in keys:
-        basis = entries[key].basis.T
-        if not np.allclose(basis, firms.repeat(firms.first(basis)), rtol=1e-12, atol=1e-12):
+        if firms.varies_within(entries[key].basis.T, 1e-12):
             raise DataError(
                 f"A panel has one u for each firm, but the determinants of {key} change within "
                 "firms. Pass them as scaling=, or use time_effect='transient' for the model of "

@@ -10,6 +10,7 @@ import numpy as np
 from frontierfit.families.closed_form import Density
 from frontierfit.models.model import Evaluation
 from frontierfit.models.predictors import ParameterTable
+from frontierfit.models.sample import Sample
 from frontierfit.numerics.groups import Groups
 from frontierfit.parameters import Array, Numbers
 
@@ -85,6 +86,30 @@ class ChainedEvaluation(Evaluation):
         for scores in map(self._scores, self.density.outer):
             hessian += (scores if weights is None else scores * weights) @ scores.T
         return hessian
+
+
+class WithTerms(Evaluation):
+    """The errors' evaluation, plus terms: each with its coefficients, logs and gradient by unit."""
+
+    def __init__(
+        self, errors: Evaluation, sample: Sample, terms: list[tuple[slice, Array, Array]]
+    ) -> None:
+        self.errors, self.sample, self.terms = errors, sample, terms
+        self.loglikeobs = sample.spread(errors.loglikeobs) + sum(logs for _, logs, _ in terms)
+
+    @cached_property
+    def score_obs(self) -> Array:
+        scores = self.sample.spread(self.errors.score_obs).copy()
+        for part, _, slopes in self.terms:
+            scores[part] += slopes
+        return scores
+
+    def gradient(self, weights: Array | None) -> Array:
+        own = None if weights is None else weights[self.sample.scored_units]
+        gradient = self.errors.gradient(own)
+        for part, _, slopes in self.terms:
+            gradient[part] += slopes.sum(axis=1) if weights is None else slopes @ weights
+        return gradient
 
 
 def _add(sums: dict[Any, Array], key: object, term: Array) -> None:

@@ -155,4 +155,4 @@ def _is_reversed(model: FrontierLikelihood, coefficients: Array) -> bool:
     """Whether s cov(u, e) > 0 over all rows. That covariance equals the one of E[u | e] with e."""
     rows = model.rows(coefficients)
     e, u = rows.values["e"], summarise(model.distribution, rows, precision=ROUGH)[:, MEAN]
-    return bool(model.distribution.sign * model.sample.mean(u * (e - model.sample.mean(e))) > 0)
+    return bool(model.distribution.sign * model.scored.mean(u * (e - model.scored.mean(e))) > 0)

@@ -3,32 +3,34 @@
     L_i = ∫ f_u(u) Π_t g(e_it + s h_it u) c(F(u), G(e_it + s h_it u)) du,   e = y - x'b.
 
 A cross-section has one t. Scaling and the time effect make h, and any parameter of f_u, g and c
-may have determinants.
+may have determinants. Pieces change the integral, or add terms of their own.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from frontierfit.distributions.convolution import Rule, convolve, convolve_each
+from frontierfit.distributions.convolution import Rule, convolve_each
+from frontierfit.distributions.integral import Integral
 from frontierfit.distributions.joint import ErrorDistribution, OneSided
 from frontierfit.distributions.rules import Laguerre
-from frontierfit.families.closed_form import Density, Rows
+from frontierfit.families.closed_form import Rows
 from frontierfit.formula import Design
 from frontierfit.models.constraints import Constraint
 from frontierfit.models.frontier.build import TIME, Choices
-from frontierfit.models.frontier.chain import Chain, ChainedEvaluation
+from frontierfit.models.frontier.chain import Chain, ChainedEvaluation, WithTerms
+from frontierfit.models.frontier.piece import Piece, Term
 from frontierfit.models.frontier.time_effects import TRANSIENT
-from frontierfit.models.model import Evaluation, Model
+from frontierfit.models.model import Evaluation, Feature, Model
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.probability import Probability
 from frontierfit.numerics.quadrature import EXACT, ROUGH, Grids, Precision
-from frontierfit.parameters import Array
+from frontierfit.parameters import Array, Numbers
 
 #: A closed form's arrays stay in the processor's cache with this many rows.
 _CHUNK = 5_000
@@ -36,6 +38,7 @@ _CHUNK = 5_000
 #: standard deviation.
 NEGLIGIBLE_U = 1e-4
 _HIGH_QUANTILE = Probability.from_score(np.sqrt([3.0]))
+P = TypeVar("P", bound=Piece)
 
 
 @dataclass(eq=False)
@@ -47,8 +50,29 @@ class FrontierLikelihood(Model):
     parameters: ParameterTable
     sample: Sample
     fixed: Mapping[str, float] = field(default_factory=dict)
-    #: What notes call `ols_residuals`.
-    ols_name = "least-squares residuals"
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.choices.pieces
+
+    def piece(self, kind: type[P]) -> P | None:
+        return next((piece for piece in self.pieces if isinstance(piece, kind)), None)
+
+    @cached_property
+    def integral(self) -> Integral:
+        return self.integral_of(self.distribution)
+
+    def integral_of(self, distribution: ErrorDistribution) -> Integral:
+        integral = Integral(distribution, lasts=self.lasting is not None)
+        for piece in self.pieces:
+            integral = piece.integral(integral)
+        return integral
+
+    @cached_property
+    def _terms(self) -> list[tuple[slice, Term]]:
+        """The pieces' own terms, each with the coefficients that it depends on."""
+        terms = (item for piece in self.pieces for item in piece.terms(self).items())
+        return [(self.parameters.slices[key], term) for key, term in terms]
 
     @property
     def distribution(self) -> ErrorDistribution:
@@ -63,15 +87,23 @@ class FrontierLikelihood(Model):
         """One unit of the residuals, in those of the response."""
         return self.parameters["e"].unit
 
-    @property
+    @cached_property
     def ols_residuals(self) -> Array:
-        """The residuals of least squares, in `unit`."""
-        return -np.asarray(self.parameters["e"].offset)
+        """The residuals of least squares, in `unit`. Beside a firm effect they are within firms."""
+        residuals = -np.asarray(self.parameters["e"].offset)
+        for piece in self.pieces:
+            residuals = piece.ols_residuals(self, residuals)
+        return residuals
+
+    def within_firms(self, by_row: Array) -> Array:
+        """Along the last axis, the deviations from each firm's mean."""
+        firms = self.scored.groups
+        return by_row - firms.mean(by_row)[..., firms.unit_of_row]
 
     @property
     def lasting(self) -> Array | None:
         """The first row of each firm, if firms keep their u."""
-        return None if self.choices.time_effect == TRANSIENT else self.sample.groups.first_rows
+        return None if self.choices.time_effect == TRANSIENT else self.scored.groups.first_rows
 
     @cached_property
     def varying(self) -> list[str]:
@@ -82,7 +114,7 @@ class FrontierLikelihood(Model):
     @property
     def rows_are_alike(self) -> bool:
         """Whether each row's likelihood is the same function of its one residual."""
-        return self.lasting is None and not self.varying and len(self.distribution.errors) == 1
+        return self.lasting is None and not self.varying and not self.pieces
 
     @cached_property
     def has_closed_form(self) -> bool:
@@ -92,11 +124,24 @@ class FrontierLikelihood(Model):
 
     @cached_property
     def has_hessian(self) -> bool:
-        return self.has_closed_form
+        return self.has_closed_form and not self.pieces
 
     @property
     def one_sided(self) -> list[OneSided]:
-        return [self.distribution.one_sided]
+        return [self.distribution.one_sided, *(u for piece in self.pieces for u in piece.one_sided)]
+
+    @cached_property
+    def scales(self) -> dict[str, Feature]:
+        """Those that may be 0, each with the feature that then vanishes."""
+        scales: dict[str, Feature] = {"sigma_u": "inefficiency"}
+        for piece in self.pieces:
+            scales |= piece.scales(self)
+        return scales
+
+    def is_free(self, keys: Iterable[str]) -> bool:
+        """Whether these entries have parameters, and none is held."""
+        names = [name for key in keys for name in self.parameters[key].names]
+        return bool(names) and not self.fixed.keys() & names
 
     def values(self, coefficients: Array, residuals: bool = True) -> tuple[dict[str, Any], Chain]:
         """The distribution's values by name, and their derivatives in the entries' indices."""
@@ -105,6 +150,8 @@ class FrontierLikelihood(Model):
             key, role = entry.key, entry.role
             if role is Role.REGRESSION and not residuals:
                 continue
+            if role is Role.PROBIT and key not in self.distribution.parameters:
+                continue  # the noise is independent of the selection
             index = entry.index(coefficients[self.parameters.slices[key]])
             if role is Role.MULTIPLIER:
                 path = self.choices.time_path if key == TIME else None
@@ -134,16 +181,21 @@ class FrontierLikelihood(Model):
 
     def rows(self, coefficients: Array) -> Rows:
         """The residuals and the parameters that `distribution` describes."""
-        return Rows(self.values(coefficients)[0], self.lasting)
+        return self.integral.composed_errors(self.by_firm(self.values(coefficients)[0]))
+
+    def by_firm(self, values: Mapping[str, Any]) -> Rows:
+        return Rows(values, self.scored.groups.first_rows)
 
     def vanished(self, values: Mapping[str, Any], unit: float = 1.0) -> list[str]:
         """The owners that are 0 on every row. `unit` is the residuals' spread in `values`."""
-        return [
-            part.owner
-            for part in self.one_sided
-            if np.max(values[part.scale]) <= 10 * NEGLIGIBLE_U * unit
-            and np.max(part.quantile(_HIGH_QUANTILE, values)) < NEGLIGIBLE_U * unit
-        ]
+        parts, owners = {part.scale: part for part in self.one_sided}, []
+        for key in self.scales:
+            size = np.max(values[key])
+            if key in parts and size <= 10 * NEGLIGIBLE_U * unit:
+                size = np.max(parts[key].quantile(_HIGH_QUANTILE, values))
+            if size < NEGLIGIBLE_U * unit:
+                owners.append(self.parameters[key].owner)
+        return owners
 
     def _rule(self, precision: Precision) -> Rule:
         """The papers' fixed rules are too uneven to explore with."""
@@ -153,21 +205,18 @@ class FrontierLikelihood(Model):
         return replace(rule, unit=self.unit) if isinstance(rule, Laguerre) else rule
 
     @cached_property
-    def _log_units(self) -> float:
-        return sum(np.log(self.parameters[each.residual].unit) for each in self.distribution.errors)
-
-    def _by_unit(self, density: Density) -> Array:
-        groups = self.sample.groups
-        logs = groups.total(density.log) if self.lasting is None else density.log
-        return logs - self._log_units * groups.sizes
+    def _log_units(self) -> Numbers:
+        """For each unit, the log Jacobian of its residuals' units."""
+        units = [self.parameters[error.residual].unit for error in self.distribution.errors]
+        return np.log(units).sum() * (self.scored.groups.sizes - self.integral.absorbed)
 
     def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
-        rule = self._rule(precision)
-        parts = [
-            part._by_unit(convolve(self.distribution, part.rows(coefficients), rule))
-            for part in self.chunks
-        ]
-        return np.concatenate(parts)
+        rule, parts = self._rule(precision), []
+        for chunk in self.chunks:
+            rows = chunk.by_firm(chunk.values(coefficients)[0])
+            parts.append(self.integral.density(rows, rule).log - chunk._log_units)
+        logs = self.sample.spread(np.concatenate(parts))
+        return sum((term(coefficients[part])[0] for part, term in self._terms), logs)
 
     def llfs(self, points: Array, precision: Precision) -> Array:
         distribution = self.distribution
@@ -175,8 +224,8 @@ class FrontierLikelihood(Model):
         if not self.rows_are_alike or distribution.closed_form(None) or distribution.shapes:
             return super().llfs(points, precision)
         logs = convolve_each(distribution, [self.rows(each) for each in points], precision)
-        by_unit = np.array([self._by_unit(Density(each)) for each in logs])
-        return by_unit.sum(axis=1) if self.sample.weights is None else by_unit @ self.sample.weights
+        by_unit = self.scored.groups.total(np.array(logs), axis=1) - self._log_units
+        return by_unit.sum(axis=1) if self.scored.weights is None else by_unit @ self.scored.weights
 
     def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         return np.hstack(
@@ -188,9 +237,11 @@ class FrontierLikelihood(Model):
 
         def evaluate(coefficients: Array) -> Evaluation:
             values, chain = self.values(coefficients)
-            density = convolve(self.distribution, Rows(values, self.lasting), rule, True, grids)
-            logs = self._by_unit(density)
-            return ChainedEvaluation(self.parameters, self.sample.groups, chain, density, logs)
+            density = self.integral.density(self.by_firm(values), rule, True, grids)
+            logs = density.log - self._log_units
+            errors = ChainedEvaluation(self.parameters, self.scored.groups, chain, density, logs)
+            terms = [(part, *term(coefficients[part])) for part, term in self._terms]
+            return WithTerms(errors, self.sample, terms) if terms else errors
 
         return evaluate
 
@@ -198,12 +249,12 @@ class FrontierLikelihood(Model):
     def chunks(self) -> Sequence[Self]:
         # The integral works in chunks of its own.
         return (
-            self._chunks if self.sample.groups.count > 1.5 * _CHUNK and self.has_hessian else [self]
+            self._chunks if self.scored.groups.count > 1.5 * _CHUNK and self.has_hessian else [self]
         )
 
     @cached_property
     def _chunks(self) -> list[Self]:
-        groups = self.sample.groups
+        groups = self.scored.groups
         count = min(groups.units, round(groups.count / _CHUNK))
         ends = np.linspace(0, groups.units, count + 1).astype(int).tolist()
         return [self.subset(slice(start, end)) for start, end in pairwise(ends)]
@@ -211,4 +262,5 @@ class FrontierLikelihood(Model):
     def subset(self, units: Array | slice, weights: Array | None = None) -> Self:
         """The likelihood of some units in the same coefficients, with these weights if given."""
         rows, sample = self.sample.take(units, weights)
-        return replace(self, parameters=self.parameters.take(rows), sample=sample)
+        table = self.parameters.take(self.sample.among_scored(rows))
+        return replace(self, parameters=table, sample=sample)

@@ -1,7 +1,7 @@
 """The frontier as a `Model`: how it is built, restricted and drawn from, and what it reports."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.distributions.error_term import ErrorTerm
-from frontierfit.distributions.kernel import kernel_summary
-from frontierfit.distributions.posterior import blank_summary, summarise
+from frontierfit.distributions.integral import Posteriors
+from frontierfit.distributions.posterior import blank_summary
 from frontierfit.errors import DataError
 from frontierfit.families import family
 from frontierfit.families.closed_form import Rows
@@ -29,63 +29,58 @@ from frontierfit.models.model import (
     Component,
     Description,
     Feature,
+    Lack,
     Model,
     NotNested,
     Query,
     Restriction,
 )
-from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
-from frontierfit.numerics.groups import Groups
+from frontierfit.models.predictors import Role
+from frontierfit.models.sample import Sample
 from frontierfit.numerics.random import repeating
 from frontierfit.parameters import Array
 
 #: With more parameters than this, a search takes many seconds.
 _SLOW = 300
+#: The features that are no piece's.
+_OWN_FEATURES = {
+    "inefficiency",
+    "dependence",
+    "correlated noise",
+    "determinants",
+    "time effect",
+    "integral",
+}
 
 
 class Frontier(FrontierLikelihood):
-    """A cross-section or a panel."""
+    """A cross-section or a panel, with any pieces."""
 
     @classmethod
     def of(cls, design: Design, choices: Choices, whiten: bool = True) -> Self:
-        order, table = build.row_order(design), cls._table(design, choices, whiten)
-        sample = build.make_sample(design, order)
+        for piece in choices.pieces:
+            design = piece.prepared(design)
+        table, sample = build.table(design, choices, whiten), build.make_sample(design)
         if sample.is_panel:
-            table = table.take(order)
-            build.check_panel(table, choices, sample.groups)
-        model = cls(design, choices, table, sample)
+            table = table.take(build.row_order(design))
+            build.check_panel(table, choices, sample.scored.groups)
+        # A simpler model may have lost some of the parameters that had determinants.
+        kept = {
+            key: source
+            for key, source in choices.determinants.items()
+            if any(name.startswith(f"{key}.") for name in table.names)
+        }
+        model = cls(design, replace(choices, determinants=kept), table, sample)
+        for piece in choices.pieces:
+            piece.check(model)
         if whiten:
             model._check_size()
         else:
             model.natural = model
         return model
 
-    @classmethod
-    def _table(cls, design: Design, choices: Choices, whiten: bool) -> ParameterTable:
-        equations = cls._equations(design, choices, whiten)
-        frontier = cls._regression(design, choices, whiten)
-        units = {each.key: each.unit for each in (frontier, *equations)}
-        entries = [frontier]
-        for key, entry in build.constants(choices.distribution, units, len(design.kept)).items():
-            if entry.role is Role.SCALE and entry.owner not in ("u", "v"):
-                entries, equations = entries + equations, []
-            if key in choices.determinants:
-                matrix = design.determinants[choices.determinants[key]]
-                entry = build.with_determinants(entry, matrix, whiten)
-            entries.append(entry)
-        return ParameterTable(entries + build.multipliers(design, choices, whiten))
-
-    @classmethod
-    def _regression(cls, design: Design, choices: Choices, whiten: bool) -> LinearPredictor:
-        return build.regression("e", "", design.response, design.frontier, design.weights, whiten)
-
-    @classmethod
-    def _equations(cls, design: Design, choices: Choices, whiten: bool) -> list[LinearPredictor]:
-        """The regressions whose residuals are the errors after the noise."""
-        return []
-
     def _check_size(self) -> None:
-        names, groups = self.parameters.names, self.sample.groups
+        names, groups = self.parameters.names, self.scored.groups
         for name, count in Counter([*names, *DESCRIBING_COLUMNS]).items():
             if count > 1:
                 raise DataError(
@@ -94,42 +89,54 @@ class Frontier(FrontierLikelihood):
                 )
         if groups.count * len(self.distribution.errors) <= len(names):
             raise DataError(f"There are too few rows: {groups.count} for {len(names)} parameters.")
-        if self.sample.is_panel and groups.units < 2:
+        if self.scored.is_panel and groups.units < 2:
             raise DataError("A panel needs at least two firms.")
 
     def rebuilt(self, design: Design | None = None, **choices: Any) -> Self:
         """This model on another design, or with other choices."""
-        return self.of(design or self.design, replace(self.choices, **choices)).holding_like(self)
-
-    def holding_like(self, other: Model) -> Self:
-        """For a model that has just been built: hold what another does, as far as it applies."""
-        self.fixed = {k: v for k, v in other.fixed.items() if k in self.parameters.by_name}
-        return self
+        model = self.of(design or self.design, replace(self.choices, **choices))
+        model.fixed = {k: v for k, v in self.fixed.items() if k in model.parameters.by_name}
+        return model
 
     @cached_property
     def natural(self) -> Self:
         """The same model without whitening, whose rows are in the user's units."""
         return self.of(self.design, self.choices, whiten=False)
 
-    @property
-    def improper(self) -> Callable[[str], str] | None:
+    def lacks(self, what: Lack) -> str | None:
+        if what == "whole samples" and self.sample.seen is not None:
+            units = "firms" if self.sample.is_panel else "rows"
+            return (
+                "Rows without a response may lack regressors too, so a whole sample cannot be "
+                f"drawn from the model. Resample with method={units!r}."
+            )
         structure = self.distribution.structure
-        return None if structure.proper else structure.lacks
+        return None if structure.proper else structure.lacks(what)
 
     # The search, and nested models.
 
     def plan(self) -> FrontierPlan:
         return FrontierPlan(self, FrontierSpace(self))
 
-    def _without(self, features: Sequence[Feature]) -> Model:
+    def _without(self, features: Sequence[Feature]) -> "Frontier":
+        model: Frontier = self
+        for piece in self.pieces:
+            model = piece.without(model, features)
+        own: set[Feature] = {
+            "inefficiency" if each == self.scales["sigma_u"] else each for each in features
+        }
+        return model._without_own(own) if own & _OWN_FEATURES else model
+
+    def _without_own(self, features: set[Feature]) -> Self:
         distribution, changes = self.distribution, dict[str, Any]()
         kept = dict(self.choices.determinants)
         if "correlated noise" in features:
             distribution = replace(distribution, correlated_noise=False)
-        if {"dependence", "inefficiency"} & set(features):
+        if {"dependence", "inefficiency"} & features:
             distribution = distribution.independent()
         if "integral" in features:
-            distribution = replace(distribution, errors=(ErrorTerm(family("noise", "normal")),))
+            noise = ErrorTerm(family("noise", "normal"), selection=distribution.noise.selection)
+            distribution = replace(distribution, errors=(noise,))
             changes["integration"] = None
         form = distribution.closed_form(self.lasting)
         if "inefficiency" in features or (
@@ -140,9 +147,9 @@ class Frontier(FrontierLikelihood):
             kept.pop("sigma_u", None)
         if "determinants" in features:
             kept = {key: source for key, source in kept.items() if key not in self.varying}
-        if {"determinants", "inefficiency"} & set(features):
+        if {"determinants", "inefficiency"} & features:
             changes["scaling"] = False
-        if {"time effect", "inefficiency"} & set(features) and self.choices.time_path:
+        if {"time effect", "inefficiency"} & features and self.choices.time_path:
             changes["time_effect"] = None
         model = self.rebuilt(distribution=distribution, determinants=kept, **changes)
         return model._holding({"sigma_u": 0.0}) if "inefficiency" in features else model
@@ -160,12 +167,17 @@ class Frontier(FrontierLikelihood):
             values = {**idle, **self.fixed, **values, scale.key: LEAST_U * self.unit}
         return super()._holding(values)
 
-    def components(self) -> dict[str, tuple[Feature, ...]]:
-        return {"inefficiency": ("inefficiency",)}
+    def vanishing_errors(self) -> dict[str, tuple[Feature, ...]]:
+        return {feature: (feature,) for feature in self.scales.values()}
+
+    def hypotheses(self) -> dict[str, tuple[Feature, ...]]:
+        return {k: v for piece in self.pieces for k, v in piece.hypotheses(self).items()}
 
     def restriction_to(self, small: Model) -> Restriction:
-        if not isinstance(small, Frontier) or type(small) is not type(self):
+        if not isinstance(small, Frontier):
             raise NotNested("they are different kinds of model")
+        for piece in self.pieces:
+            small = piece.comparable(small, self)
         return nesting.restriction(small, self)
 
     # Other samples.
@@ -174,56 +186,65 @@ class Frontier(FrontierLikelihood):
         order = build.row_order(self.design)
         return {node.text: column[order] for node, column in self.random_columns().items()}
 
-    def drawn_changes(
-        self, params: Array, generator: np.random.Generator, current: "Frontier"
-    ) -> list[Array]:
-        """For each error, a fresh draw less its residual in `current`, this model partly drawn."""
-        rows = current.rows_at(params)
-        drawn = self.distribution.draw(rows, generator)
-        return [drawn[e.residual] - rows.values[e.residual] for e in self.distribution.errors]
+    def random_columns(self) -> dict[Node, Array]:
+        """The expressions whose density this is, on the design's rows: one for each error."""
+        response = self.design.recipe.parts.response
+        assert response is not None
+        columns = {response: self.design.response}
+        for piece in self.pieces:
+            columns = piece.random_columns(self, columns)
+        return columns
 
     @property
     def outcomes(self) -> list[Node]:
-        """The expressions that depend on the row's own inefficiency."""
-        return list(filter(None, [self.design.recipe.parts.response]))
-
-    def random_columns(self) -> dict[Node, Array]:
-        """The expressions whose density this is, on the design's rows."""
-        return {self.outcomes[0]: self.design.response}
+        """Those of `random_columns` that depend on the row's own inefficiency."""
+        endogenous = self.design.recipe.parts.endogenous
+        return [node for node in self.random_columns() if node not in endogenous]
 
     def drawn_columns(
         self, params: Array, generator: np.random.Generator, design: Design
     ) -> dict[Node, Array]:
-        """`random_columns` afresh, given the rest of this design."""
+        """`random_columns` afresh, given the rest of a design that is partly drawn."""
         current = self if design is self.design else self.of(design, self.choices, whiten=False)
-        changes = np.empty((len(self.distribution.errors), len(design.kept)))
-        changes[:, build.row_order(design)] = self.drawn_changes(params, generator, current)
-        columns = zip(current.random_columns().items(), self._moves(params, changes), strict=True)
-        return {node: column + move for (node, column), move in columns}
-
-    def _moves(self, params: Array, changes: Array) -> Array:
-        """The changes in `random_columns` that make these changes in the errors."""
-        return changes
+        values, firms = current._values_at(params, residuals=True), self.scored.groups
+        drawn = self.integral.draw_errors(self.by_firm(values), generator)
+        keys = [error.residual for error in self.distribution.errors]
+        if self.integral.absorbed:  # a fixed effect stays at the firm's mean residual
+            fitted = self._values_at(params, residuals=True)
+            drawn = {
+                k: drawn[k] + firms.repeat(firms.mean(fitted[k]) - drawn[k].mean()) for k in keys
+            }
+        changes = np.empty((len(keys), firms.count))
+        changes[:, build.row_order(design)] = [drawn[key] - values[key] for key in keys]
+        for piece in self.pieces:
+            changes = piece.moves(self, params, changes)
+        columns = zip(current.random_columns().items(), changes, strict=True)
+        return {node: column + change for (node, column), change in columns}
 
     def simulate(self, params: Array, generator: np.random.Generator) -> Model:
         draw = repeating(generator, partial(self.drawn_columns, params, generator))
         return self.rebuilt(redrawn(self.design, draw, self.outcomes))
 
-    def design_rows(self, rows: Array) -> Array:
-        """The places in the design of these rows of the model."""
-        return np.arange(self.sample.groups.count)[build.row_order(self.design)][rows]
-
     def resample(self, units: Array) -> Self:
+        rows = self.sample.groups.positions(units)[0]
         return self.rebuilt(
-            self.design.take(self.design_rows(self.sample.groups.positions(units)[0]))
+            self.design.resampled(_places(self.design.population or self.design)[rows])
         )
 
     def reweighted(self, weights: Array) -> Self:
-        """This model with each unit's weight multiplied by one of these."""
-        by_row, own = np.empty(self.sample.groups.count), self.design.weights
-        by_row[build.row_order(self.design)] = self.sample.groups.repeat(weights)
-        by_row = by_row if own is None else by_row * own
-        return self.rebuilt(replace(self.design, weights=by_row / by_row.mean()))
+        """This model with the weight of each unit that has a score multiplied by one of these."""
+
+        def weighed(design: Design, sample: Sample, by_unit: Array) -> Design:
+            by_row = np.empty(sample.groups.count)
+            by_row[build.row_order(design)] = sample.groups.repeat(by_unit)
+            by_row = by_row if design.weights is None else by_row * design.weights
+            return replace(design, weights=by_row / by_row.mean())
+
+        design, whole = weighed(self.design, self.scored, weights), self.sample
+        if design.population is not None:
+            population = weighed(design.population, whole, whole.spread(weights, weights.mean()))
+            design = replace(design, population=population)
+        return self.rebuilt(design)
 
     def adopt(self, drawn: Model) -> Model:
         return drawn
@@ -231,7 +252,7 @@ class Frontier(FrontierLikelihood):
     def observing(self, other: Any) -> Model:
         return self.rebuilt(with_values(self.design, other.random_columns()))
 
-    def for_new_data(self, data: Any) -> Model:
+    def for_new_data(self, data: Any) -> Self:
         return self.on_new_design(self.design.replay(data).with_history(self.design))
 
     def on_new_design(self, design: Design) -> Self:
@@ -243,7 +264,7 @@ class Frontier(FrontierLikelihood):
         return suspects(self, params)
 
     def without_rows(self, rows: Array) -> Self:
-        return self.rebuilt(self.design.without(self.design_rows(rows)))
+        return self.rebuilt(self.design.without(_places(self.design)[rows]))
 
     # Results.
 
@@ -257,14 +278,14 @@ class Frontier(FrontierLikelihood):
 
     def typical_values(self, params: Array) -> dict[str, Any]:
         """The distribution's parameters, averaged over the rows."""
-        return {name: self._mean(value) for name, value in self._values_at(params).items()}
+        return {name: self.row_mean(value) for name, value in self._values_at(params).items()}
 
     def _values_at(self, params: Array, residuals: bool = False) -> dict[str, Any]:
         natural = self.natural
         return natural.values(natural.parameters.coefficients(params), residuals)[0]
 
-    def _mean(self, value: Array) -> float:
-        return float(self.sample.mean(value) if np.ndim(value) else value)
+    def row_mean(self, value: Array) -> float:
+        return float(self.scored.mean(value) if np.ndim(value) else value)
 
     def finds_no_inefficiency(self, params: Array) -> bool:
         return "u" in self.vanished(self._values_at(params), self.unit)
@@ -272,33 +293,42 @@ class Frontier(FrontierLikelihood):
     def frontier_on(self, design: Design, params: Array) -> Array:
         """x'b on each of the user's rows behind a design."""
         matrix = design.frontier
+        matrix = matrix.without(set(matrix.names) - set(self.design.frontier.names))
         return design.align(matrix.values @ params[self.parameters.slices["e"]] + matrix.offset)
 
     def predict(self, params: Array, data: Any = None) -> pd.Series:
         design = self.design if data is None else self.design.replay(data, frontier_only=True)
-        return pd.Series(self.frontier_on(design, params), design.index)
+        added = sum(piece.predicted(self, params, data) for piece in self.pieces)
+        return pd.Series(self.frontier_on(design, params) + added, design.index)
+
+    def _scaled_rows(self, params: Array, factor: float) -> Rows:
+        """With every error multiplied by this factor."""
+        values = self._values_at(params, residuals=True)
+        scaled = self.parameters.having(Role.REGRESSION, Role.SCALE) if factor != 1 else ()
+        return self.by_firm(values | {key: factor * values[key] for key in scaled})
+
+    def scaled_posteriors(self, params: Array, query: Query, factor: float) -> Posteriors:
+        """Those of the inefficiency times this factor."""
+        integral, rows = self.integral, self._scaled_rows(params, factor)
+        if rows.count == 0:
+            blank = blank_summary(0, query.levels)
+            names = ("persistent", "transient") if len(self.one_sided) > 1 else ()
+            return Posteriors(blank, dict.fromkeys(names, blank))
+        if query.method == "jlms":
+            distribution, rows = self.distribution.of_residual(rows)
+            integral = self.integral_of(distribution)
+        return integral.posteriors(rows, query)
 
     def posterior(self, params: Array, query: Query) -> Array:
-        distribution, rows = self.distribution, self.rows_at(params)
-        if self.to_natural_logs != 1:
-            scaled = {
-                name: self.to_natural_logs * rows.values[name]
-                for name in ("e", "sigma_u", "sigma_v")
-            }
-            rows = rows.changed(scaled)
-        if rows.count == 0:
-            return blank_summary(0, query.levels)
-        if query.method == "kernel":
-            return kernel_summary(distribution, rows, query.draws, query.seed)
-        if query.method == "jlms":
-            distribution, rows = distribution.of_residual(rows)
-        return summarise(distribution, rows, query.levels, query.mode, query.precision)
+        return self.scaled_posteriors(params, query, self.to_natural_logs).whole
+
+    def posteriors(self, params: Array, query: Query) -> dict[str, Array]:
+        posteriors = self.scaled_posteriors(params, query, self.to_natural_logs)
+        return {"": posteriors.whole} | posteriors.parts
 
     def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
-        sharing = Groups(self.sample.groups.count, self.lasting)
-        return self._u_at(
-            params, generator.standard_normal((count, sharing.units))[:, sharing.unit_of_row]
-        )
+        rows = self._scaled_rows(params, self.to_natural_logs)
+        return self.integral.draw_u(rows, generator, count)
 
     def gap(self, te: Array, u: Array) -> Array:
         """Each row's excess cost or lost output, in the units of the response's antilog."""
@@ -308,26 +338,32 @@ class Frontier(FrontierLikelihood):
         return actual * (1 - te if self.distribution.cost else 1 / te - 1)
 
     def frontiers(self, params: Array) -> list[Component]:
-        certain = np.ones(self.sample.groups.count)
+        certain = np.ones(self.scored.groups.count)
         return [Component("", self, params, certain, certain)]
 
     def derived(self, params: Array) -> dict[str, float]:
         """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
         values, errors = self._values_at(params), self.distribution.errors
         has_u = "u" not in self.vanished(values, self.unit)
-        u, v = has_u * self._mean(values["sigma_u"] ** 2), self._mean(values["sigma_v"] ** 2)
+        u, v = has_u * self.row_mean(values["sigma_u"] ** 2), self.row_mean(values["sigma_v"] ** 2)
         found = {"sigma2": u + v, "lambda": np.sqrt(u / v), "gamma": u / (u + v)}
         for error in errors:
             if error.dependent or len(errors) == 1:
-                tau = error.copula.tau(*(self._mean(values[name]) for name in error.dependence))
+                tau = error.copula.tau(*(self.row_mean(values[name]) for name in error.dependence))
                 found["tau" if error.label is None else f"tau.{error.label}"] = has_u * tau
+        for piece in self.pieces:
+            found |= piece.derived(self, params)
         return found
 
     def profiled(self) -> list[str]:
         table = self.parameters
-        keys = [*table.having(owner="u"), *table.having(owner="v"), *self.distribution.dependence]
+        of_equations = {"", *(error.label for error in self.distribution.errors)}
         intercept = table["e"].names[:1] if table["e"].has_intercept else ()
-        return [*intercept, *(key for key in keys if table[key].constant)]
+        constants = (entry for entry in table.entries if entry.constant)
+        return [
+            *intercept,
+            *(e.key for e in constants if e.role is Role.DEPENDENCE or e.owner not in of_equations),
+        ]
 
     def describe(self) -> Description:
         distribution, specification = self.distribution, self.design.specification
@@ -345,18 +381,32 @@ class Frontier(FrontierLikelihood):
         sides["scaling"] = specification.scaling or ""
         if shown := [f"{name} ~ {side.lstrip('~ ')}" for name, side in sides.items() if side]:
             facts["Determinants"] = "; ".join(shown)
-        if self.sample.is_panel:
+        if self.scored.is_panel:
             effect = self.choices.time_effect or "no"
-            facts["Panel"] = f"{self.sample.groups.units} firms, {effect} time effect"
+            facts["Panel"] = f"{self.scored.groups.units} firms, {effect} time effect"
         if isinstance(specification.subset, str):
             facts["Subset"] = specification.subset
         title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
-        panel = (self.choices.time_effect or "time-invariant") if self.sample.is_panel else ""
+        panel = (self.choices.time_effect or "time-invariant") if self.scored.is_panel else ""
         formula = specification.formula
-        return Description(title, formula, choices, phrase, facts, distribution.cost, panel)
+        description = Description(title, formula, choices, phrase, facts, distribution.cost, panel)
+        for piece in self.pieces:
+            description = piece.describe(self, description)
+        return description
+
+    def tables(self, params: Array, robust: bool) -> dict[str, pd.DataFrame]:
+        return {k: v for piece in self.pieces for k, v in piece.tables(self, robust).items()}
 
     def cautions(self) -> Iterator[str]:
         return notes.on_dummies(self) if len(self.parameters.names) > _SLOW else iter(())
 
     def notes(self, params: Array, robust: bool) -> Iterator[str]:
-        return (note for topic in notes.TOPICS for note in topic(self, params))
+        for topic in notes.TOPICS:
+            yield from topic(self, params)
+        for piece in self.pieces:
+            yield from piece.notes(self, params, robust)
+
+
+def _places(design: Design) -> Array:
+    """The place in the design of each of the model's rows."""
+    return np.arange(len(design.kept))[build.row_order(design)]

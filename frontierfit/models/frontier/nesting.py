@@ -20,6 +20,8 @@ def holds_at_zero(model: FrontierLikelihood, owner: str) -> bool:
 
 def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restriction:
     inner, outer, table = small.distribution, large.distribution, large.parameters
+    if {*map(type, small.pieces)} - {*map(type, large.pieces)}:
+        raise NotNested("they are different kinds of model")
     found = Restriction(len(large.free_names) - len(small.free_names))
     efficient = holds_at_zero(small, "u")  # whatever describes u is then immaterial
     if inner.cost != outer.cost and not efficient:
@@ -33,10 +35,14 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
         shapes = special_case(one.marginal, other.marginal)
         implied |= zip(other.shapes, shapes.values(), strict=False)
         implied |= {} if efficient else dependence(one, other, found)
+    implied |= dependence(inner.noise.selection_error, outer.noise.selection_error, found)
+    for part, general in zip(small.one_sided[1:], large.one_sided[1:], strict=False):
+        if not holds_at_zero(small, part.owner):
+            found.irregular += special_case(part.family, general.family)
     of_u = [*small.parameters.having(owner="u"), *inner.dependence]
     narrow, wide = (SearchSpace(each.parameters, each.fixed) for each in (small, large))
     # For each of the large model's rows, the same row of the small one.
-    rows = np.argsort(small.sample.positions)[np.argsort(np.argsort(large.sample.positions))]
+    rows = np.argsort(small.scored.positions)[np.argsort(np.argsort(large.scored.positions))]
     for key, entry in small.parameters.items():
         if efficient and key in of_u:
             continue
@@ -48,12 +54,16 @@ def restriction(small: FrontierLikelihood, large: FrontierLikelihood) -> Restric
         if entry.constant and key in small.fixed and key not in large.fixed:
             implied[key] = small.fixed[key]
     classify(implied, large, found)
-    if efficient and not holds_at_zero(large, "u"):
-        keys = [*table.having(owner="u"), *outer.dependence]
-        names = [name for key in keys for name in table[key].names if name not in large.fixed]
-        found.on_bound.append("sigma_u")
-        # Skewed noise can stand in for a little inefficiency, which the chi-bar does not allow for.
-        found.irregular += [name for name in names if name != "sigma_u"] + list(outer.noise.shapes)
+    for scale in large.scales:
+        owner = table[scale].owner
+        is_lost = scale not in small.parameters or holds_at_zero(small, owner)
+        if is_lost and not holds_at_zero(large, owner):
+            keys = [*table.having(owner=owner), *(outer.dependence if owner == "u" else ())]
+            names = [name for key in keys for name in table[key].names if name not in large.fixed]
+            found.on_bound.append(scale)
+            found.irregular += [name for name in names if name != scale]
+            # Skewed noise can stand in for a little u, which the chi-bar does not allow for.
+            found.irregular += outer.noise.shapes if owner == "u" else ()
     return found
 
 

@@ -30,11 +30,16 @@ _MANY_LEVELS, _FEW_ROWS = 20, 30
 
 def _wrong_skew(model: FrontierLikelihood, without: int | None = None) -> float:
     """The skewness of least squares' residuals in standard errors, positive if it is wrong."""
-    sample, e = model.sample, model.ols_residuals
+    sample, e = model.scored, model.ols_residuals
     if without is not None:
         e = np.where(np.arange(len(e)) == without, 0, e)
     third = sample.mean((e - sample.mean(e)) ** 3)
     return float(model.distribution.sign * third * np.sqrt(sample.groups.count / 6))
+
+
+def _ols_name(model: FrontierLikelihood) -> str:
+    is_whole = np.array_equal(model.ols_residuals, -np.asarray(model.parameters["e"].offset))
+    return "least-squares residuals" if is_whole else "residuals within firms"
 
 
 def _on_cost(cost: bool) -> str:
@@ -51,16 +56,16 @@ def on_hidden_inefficiency(model: FrontierLikelihood) -> Iterator[str]:
     if model.lasting is not None or not classical or _wrong_skew(model) <= 0:
         return
     if at_fault := [row for row in outlying_residuals(model) if _wrong_skew(model, row) < 0]:
-        (label,) = model.sample.index[model.sample.positions[at_fault[:1]]].tolist()
+        (label,) = model.scored.index[model.scored.positions[at_fault[:1]]].tolist()
         yield (
             f"The cause may be row {label!r}, which lies far beyond the frontier and alone turns "
-            f"the skew of the {model.ols_name} the wrong way. Check that row."
+            f"the skew of the {_ols_name(model)} the wrong way. Check that row."
         )
     else:
         cost = ", cost=True" if distribution.cost else ""
         others = "" if model.rows_are_alike else ", with your other options"
         yield (
-            f"The cause is wrong skewness: the {model.ols_name} are skewed the opposite way "
+            f"The cause is wrong skewness: the {_ols_name(model)} are skewed the opposite way "
             f"to inefficiency. {_on_cost(distribution.cost)} If it is right, skewed noise or "
             f"dependence can explain the skew: fit({model.design.specification.formula!r}, data, "
             f"inefficiency='exponential', noise='genlogistic', copula='fgm'{cost}){others}."
@@ -73,7 +78,7 @@ def on_skew(model: "Frontier", params: Array) -> Iterator[str]:
         return
     if model.lasting is not None or not model.finds_no_inefficiency(params):
         yield (
-            f"The {model.ols_name} are clearly skewed the opposite way to inefficiency. "
+            f"The {_ols_name(model)} are clearly skewed the opposite way to inefficiency. "
             + _on_cost(model.distribution.cost)
         )
 
@@ -107,7 +112,7 @@ def on_monotony(model: "Frontier", params: Array) -> Iterator[str]:
         return
     if model.finds_no_inefficiency(params):
         return
-    weights, levels = model.sample.row_weights, (np.arange(200) + 0.5) / 200
+    weights, levels = model.scored.row_weights, (np.arange(200) + 0.5) / 200
     e = np.quantile(rows.values["e"], levels, weights=weights, method="inverted_cdf")
     typical = model.typical_values(params)
     values = {name: typical[name] for name in distribution.parameters} | {"e": e}
@@ -133,8 +138,8 @@ def on_lasting_noise(model: "Frontier", params: Array) -> Iterator[str]:
 
 def on_autocorrelation(model: "Frontier", errors: Array) -> Iterator[str]:
     """Under AR(1), successive changes have correlation (rho - 1) / 2, whatever the firm's level."""
-    firms, changes = model.sample.groups.unit_of_row, np.diff(errors)
-    within, weights = firms[2:] == firms[:-2], model.sample.row_weights
+    firms, changes = model.scored.groups.unit_of_row, np.diff(errors)
+    within, weights = firms[2:] == firms[:-2], model.scored.row_weights
     weights = within * (1 if weights is None else weights[2:])
     earlier, later = changes[:-1], changes[1:]
     rho = 1 + 4 * (weights @ (earlier * later)) / (weights @ (earlier**2 + later**2))

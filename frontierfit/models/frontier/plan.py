@@ -17,6 +17,7 @@ from frontierfit.models.frontier.diagnosis import (
     lacks_u,
 )
 from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelihood
+from frontierfit.models.frontier.piece import Guide
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.model import Feature, Model
@@ -36,6 +37,8 @@ _RANDOM_STARTS = 15
 _INTEGRATED_ROWS = 3000
 #: With fewer rows than this for each parameter, each sample has rival maxima of its own.
 _ROWS_TO_RESUME = 40
+#: Below this share of its first spread, a part of what a firm adds may be on its way to 0.
+_SLIGHT = 0.25
 #: A kink's curvature is that of the rows near it: this share times n^(-1/3), the rate of Hall and
 #: Sheather (1988) for the median.
 _KINK_BANDWIDTH = 0.5
@@ -50,20 +53,33 @@ class FrontierPlan(SearchPlan):
     resumed: list[Array] | None = None
 
     @cached_property
+    def guides(self) -> list[Guide]:
+        return [piece.guide(self) for piece in self.model.pieces]
+
+    @cached_property
+    def resolution(self) -> float:  # type: ignore[override]
+        return max([SearchPlan.resolution, *(guide.resolution for guide in self.guides)])
+
+    @cached_property
     def ordinary(self) -> dict[str, float]:
         """A first value for each shape, and for each copula its point of independence."""
         table = self.space.table
         values = {k: v for k, v in super().ordinary.items() if table[k].role is not Role.SCALE}
         for error in self.model.distribution.errors:
-            # A copula that does not name that point may well be 0/0 on it.
-            point = error.copula.independence
-            point = error.copula.with_tau(0.002) if point is None else point
-            values |= zip(error.dependence, point, strict=True)
+            values |= error.at_independence
+        for guide in self.guides:
+            values |= guide.ordinary()
         return values
 
     def first_values(self) -> dict[str, float]:
-        """`ordinary`, or better values where moments give them."""
-        return self.ordinary
+        """`ordinary`, with the partial correlations of least squares' residuals, tree by tree."""
+        distribution, values = self.model.distribution, dict(self.ordinary)
+        errors = [np.asarray(self.space.table[e.residual].offset) for e in distribution.errors]
+        for key, (i, j) in distribution.correlations.items():
+            slope = errors[i] @ errors[j] / (errors[i] @ errors[i])
+            values[key] = np.clip(slope * errors[i].std() / errors[j].std(), -0.999, 0.999)
+            errors[j] = errors[j] - slope * errors[i]
+        return values
 
     def simplifications(self) -> list[Feature]:
         """What to take out for each of `nested`."""
@@ -82,6 +98,8 @@ class FrontierPlan(SearchPlan):
             found.append("determinants")
         if TIME in model.varying:
             found.append("time effect")
+        for guide in self.guides:
+            found = guide.simplifications(found)
         return found
 
     def nested(self) -> list[Model]:
@@ -98,15 +116,15 @@ class FrontierPlan(SearchPlan):
         return restrictions.embedded(self, source)
 
     def starts(self, nested: Sequence[Sequence[Maximum]]) -> Iterator[Array]:
-        points = self.resumed or (
-            self._around(nested) if any(nested) else starts.from_moments(self)
-        )
-        return (starts.widened(self, x) for x in points)
+        points = self._around(nested) if any(nested) else starts.from_moments(self)
+        for guide in self.guides:
+            points = guide.starts(nested, points)
+        return (starts.widened(self, x) for x in self.resumed or points)
 
     def resuming(self, maxima: Sequence[Maximum]) -> SearchPlan:
         """A copula's many starts lead to few maxima, which another sample has much like these."""
         model, distribution = self.model, self.model.distribution
-        is_small = model.sample.groups.count < _ROWS_TO_RESUME * len(self.space.names)
+        is_small = model.scored.groups.count < _ROWS_TO_RESUME * len(self.space.names)
         if (
             is_small
             or distribution.shapes
@@ -134,7 +152,30 @@ class FrontierPlan(SearchPlan):
         yield from starts.tilted(self, starts.carried_over(self, first))
 
     def dependent_starts(self, x: Array) -> Iterator[Array]:
-        return starts.dependent(self, x)
+        """Equations pin u down, so their copulas need fewer starts than the noise's."""
+        distribution, space = self.model.distribution, self.space
+        count = len(distribution.errors) - 1
+        if not count:
+            yield from starts.dependent(self, x)
+        elif distribution.structure.signless:
+            # Independence is a stationary point, so try all signs alike and then each one apart.
+            apart = 1 - 2 * np.eye(count)[: count if count > 2 else count - 1]
+            yield from (space.with_tau(x, 0.3 * signs) for signs in [np.ones(count), *apart])
+        else:
+            low, high = distribution.errors[-1].copula.tau_range
+            spread_u, spread_v = space.spreads(x)
+            # A weak copula has one maximum, unless u is so small that it is hard to find.
+            if max(-low, high) > 0.5 or np.isclose(spread_u / spread_v, 0.8):
+                for tau in sorted({np.clip(tau, low, high) for tau in (0.4, -0.4)} - {0.0}):
+                    yield space.with_tau(x, tau)
+
+    def canonical(self, found: Maximum) -> Array | None:
+        """Where the thetas' common sign is immaterial, the first is positive."""
+        distribution = self.model.distribution
+        thetas = self.space.mask(*distribution.dependence)
+        if not distribution.structure.signless or thetas.sum() < len(distribution.dependence):
+            return None
+        return np.diag(np.where(thetas, -1.0, 1.0)) if found.x[thetas][0] < 0 else None
 
     @cached_property
     def _dimensions(self) -> int:
@@ -148,16 +189,23 @@ class FrontierPlan(SearchPlan):
     def random_starts(self) -> int:
         """`starts` cover one dimension, but not the combinations of several."""
         model, count = self.model, _RANDOM_STARTS * min(max(self._dimensions - 1, 0), 2)
+        for guide in self.guides:
+            count = guide.random_starts(count)
         if model.has_hessian:
             return count
         # Rival maxima abound in small samples, and only there is an integral's climb cheap.
-        affordable = np.clip(_INTEGRATED_ROWS // model.sample.groups.count, 4, _RANDOM_STARTS)
+        affordable = np.clip(_INTEGRATED_ROWS // model.scored.groups.count, 4, _RANDOM_STARTS)
         return 0 if "integral" in self.simplifications() else min(count, affordable)
 
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
-        return starts.widened(self, starts.at_random(self, generator))
+        x = starts.at_random(self, generator)
+        for guide in self.guides:
+            x = guide.random_start(x, generator)
+        return starts.widened(self, x)
 
     def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
+        for guide in self.guides:
+            found = guide.probe(climber, found, thorough)
         for probe in probes.ALL if thorough else (probes.no_inefficiency,):
             found = sorted(found, key=lambda each: (bool(each.degenerate), -each.llf))
             found = probe(self, climber, found)
@@ -166,27 +214,27 @@ class FrontierPlan(SearchPlan):
     def subsample(self) -> Subsample | None:
         return self._subsample
 
-    def _ranking(self) -> Array:
-        """A figure for each unit, by which like units stand in for one another."""
-        return self.model.sample.groups.mean(self.model.ols_residuals)
-
     @cached_property
     def _subsample(self) -> Subsample | None:
         """Units across the ranked residuals, each weighted for its neighbours but the extremes."""
-        model, space, groups = self.model, self.space, self.model.sample.groups
+        model, space, groups = self.model, self.space, self.model.scored.groups
         if groups.units <= (_MANY_CLOSED_FORMS if model.has_hessian else _MANY_INTEGRALS):
             return None
         if model.has_hessian and model.rows_are_alike and not model.distribution.shapes:
             return None  # one short climb is all that it needs
-        order = np.argsort(self._ranking())
+        likeness = groups.mean(model.ols_residuals)
+        # It would overfit the slopes, and least squares already has them nearly right.
+        held = space.at_slopes(*space.table.having(Role.REGRESSION))
+        for guide in self.guides:
+            likeness, held = guide.likeness(likeness), guide.held_in_subsample(held)
+        order = np.argsort(likeness)
         shares = np.sin(np.linspace(0, np.pi / 2, _SUBSAMPLE + 1)) ** 2
         ends = np.unique(np.round(groups.units * shares).astype(int))
         sizes = np.diff(ends)
         chosen = order[ends[:-1] + (sizes - np.arange(len(sizes)) % 2) // 2]
-        weights = np.ones(groups.units) if model.sample.weights is None else model.sample.weights
-        subset = model.subset(chosen, np.add.reduceat(weights[order], ends[:-1]))
-        # It would overfit the slopes, and least squares already has them nearly right.
-        held = space.at_slopes(*space.table.having(Role.REGRESSION))
+        weights = np.ones(groups.units) if model.scored.weights is None else model.scored.weights
+        totals = np.add.reduceat(weights[order], ends[:-1])
+        subset = model.subset(*model.sample.with_unscored(chosen, totals))
         return Subsample(subset, held, 4 if model.rows_are_alike else 5 * groups.units / _SUBSAMPLE)
 
     def without(self, x: Array, owner: str) -> Array:
@@ -203,7 +251,10 @@ class FrontierPlan(SearchPlan):
         if self.model.lasting is not None:  # the copula then still gives the noise a firm effect
             low, high = self.model.distribution.noise.copula.tau_range
             x = self.space.with_tau(x, min(0.4, high) if high > -low / 2 else max(-0.4, low))
-        return self.without(x, "u")
+        x = self.without(x, "u")
+        for guide in self.guides:
+            x = guide.start_without_u(found, x)
+        return x
 
     def idle(self, x: Array) -> Array | None:
         space = self.space
@@ -218,7 +269,7 @@ class FrontierPlan(SearchPlan):
         if known.diagnosis.sides.get("sigma_v") == 0:
             # A regular maximum has more rows within the noise's reach than the frontier has terms.
             spread_u, spread_v = self.space.spreads(x)
-            terms, rows = len(self.space.table["e"].names), self.model.sample.groups.count
+            terms, rows = len(self.space.table["e"].names), self.model.scored.groups.count
             return spread_v < spread_u * min(0.05, terms / rows)
         if lacks_u(known) and self.space.spreads(x)[0] > 0.1:
             return False  # the ridge that ends there may well rise the other way
@@ -230,6 +281,11 @@ class FrontierPlan(SearchPlan):
             return None
         if key == "sigma_u" and space.spreads(found.x)[0] < 0.15:
             return self.without(found.x, "u")
+        if key in space.of_firms:
+            is_slight = np.exp(found.x[space.intercepts[key]]) < _SLIGHT * max(
+                self.ordinary[key], 1
+            )
+            return self.without(found.x, space.table[key].owner) if is_slight else None
         if (
             space.table[key].role is Role.LOCATION
             and (merged := self._merged(found, key)) is not None
@@ -263,7 +319,10 @@ class FrontierPlan(SearchPlan):
         ) | space.mask(*keys)
 
     def revived(self, found: Maximum) -> Array:
-        return self.space.with_spreads(found.x, 0.3) if lacks_u(found) else found.x
+        x = self.space.with_spreads(found.x, 0.3) if lacks_u(found) else found.x
+        for guide in self.guides:
+            x = guide.revived(x)
+        return x
 
     def diagnose(self, found: Maximum, scored: Model | None = None) -> Diagnosis:
         """`scored` holds the rows whose scores count, if these are not all of the model's."""
@@ -277,7 +336,7 @@ class FrontierPlan(SearchPlan):
         for place, error in enumerate(errors):
             # The integral over u smooths the noise's kinks, but not those of the other errors.
             if error.kinked and (error.label or spread_u < _SMOOTHING_U * spread_v):
-                share = _KINK_BANDWIDTH * model.sample.groups.count ** (-1 / 3)
+                share = _KINK_BANDWIDTH * model.scored.groups.count ** (-1 / 3)
                 errors[place] = replace(error, rounding=share)
         if not any(error.rounding for error in errors):
             return model
@@ -315,17 +374,17 @@ class FrontierPlan(SearchPlan):
         leverage = np.einsum("kn,kn->n", basis, basis).max() / max(len(basis), 1)
         variance = leverage * np.sum(errors[in_frontier] ** 2) + np.sum(errors[~in_frontier] ** 2)
         spread_u, spread_v = self.space.spreads(found.x)
-        periods = np.max(self.model.sample.groups.sizes)
+        periods = np.max(self.model.scored.groups.sizes)
         return float(np.sqrt(variance * (spread_u**-2 + periods / spread_v**2)))
 
     def explain_bound(self, found: Maximum, key: str, side: int) -> str:
         space, entry, diagnosis = self.space, self.space.table[key], found.diagnosis
-        if key == "sigma_u" and lacks_u(found):
+        if key in diagnosis.vanished:
             idle = ", ".join(np.array(space.names)[diagnosis.unidentified])
             return (
-                "sigma_u is on its boundary at 0, so no inefficiency is found, and it gets no "
-                "standard error."
-            ) + (f" Without inefficiency the data say nothing about {idle}." if idle else "")
+                f"{key} is on its boundary at 0, so no {self.model.scales[key]} is found, and it "
+                "gets no standard error."
+            ) + (f" The data then say nothing about {idle}." if idle else "")
         values = self.model.values(found.coefficients, residuals=False)[0]
         if key == space.location and is_set_by_determinants(space, diagnosis.sides, values):
             return (

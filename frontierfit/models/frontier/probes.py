@@ -91,7 +91,7 @@ def least_location(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]
 def no_noise(plan: "FrontierPlan", climber: Searcher, found: list[Maximum]) -> list[Maximum]:
     """Shrink sigma_v in stages, for as long as the likelihood keeps up with the best."""
     space, model, best = plan.space, plan.model, found[0]
-    groups, terms = model.sample.groups, len(space.table["e"].names)
+    groups, terms = model.scored.groups, len(space.table["e"].names)
     if any(fault.key == "sigma_v" for each in found for fault in each.degenerate):
         return found
     if "sigma_v" not in space.intercepts or (

@@ -1,7 +1,7 @@
 """The frontiers that a frontier nests, and where their points lie among its own coordinates."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -26,67 +26,50 @@ def one_step_smaller(model: "Frontier") -> Iterator[tuple[str, Model]]:
     yield from _with_less_dependence(model)
     yield from _with_simpler_families(model)
     yield from _with_fewer_determinants(model)
-    for entry in model.parameters.entries:
-        is_lasting_part = entry.can_vanish and entry.owner != "u"
-        if is_lasting_part and entry.constant and _is_free(model, [entry.key]):
-            yield entry.key, model.restrict(fixed={entry.key: 0})
-
-
-def _is_free(model: "Frontier", keys: Iterable[str]) -> bool:
-    names = [name for key in keys for name in model.parameters[key].names]
-    return bool(names) and not model.fixed.keys() & names
-
-
-def _determinants_without(model: "Frontier", keys: Iterable[str]) -> dict[str, str]:
-    return {key: source for key, source in model.choices.determinants.items() if key not in keys}
+    for piece in model.pieces:
+        yield from piece.restrictions(model)
+    for key in model.scales:
+        if key != "sigma_u" and model.parameters[key].constant and model.is_free([key]):
+            yield key, model.restrict(fixed={key: 0})
 
 
 def _with_less_dependence(model: "Frontier") -> Iterator[tuple[str, Model]]:
     distribution, noise = model.distribution, model.distribution.noise
-    if _is_free(model, distribution.dependence):
+    if model.is_free(distribution.dependence):
         yield "dependence", model.restrict("dependence")
-    elif noise.dependent and model.parameters["sigma_u"].constant and _is_free(model, ["sigma_u"]):
+    elif noise.dependent and model.parameters["sigma_u"].constant and model.is_free(["sigma_u"]):
         # This is the one way to lose a copula that is held.
         yield "dependence", model.restrict(fixed={"sigma_u": 0})
-    if noise.selection and _is_free(model, noise.selection.dependence):
-        yield "selection", model.restrict("selection")
     if distribution.correlated_noise:
         yield "correlated noise", model.restrict("correlated noise")
 
 
-def _special_cases(general: Family) -> list[Any]:
+def special_cases(general: Family) -> list[Any]:
     known = registry().families[general.kind]
     return [known[name] for name in general.special_cases if name in known]
 
 
 def _with_simpler_families(model: "Frontier") -> Iterator[tuple[str, Model]]:
-    distribution, effect = model.distribution, model.choices.firm_effect
-    for part in model.one_sided:
-        kept = _determinants_without(model, part.shapes)
-        for special in _special_cases(part.family) if _is_free(model, part.shapes) else ():
-            step = f"{special.name} {part.owner}"
-            if effect and part == effect.persistent:
-                simpler_effect = replace(effect, persistent=replace(part, family=special))
-                yield step, model.rebuilt(firm_effect=simpler_effect, determinants=kept)
-            else:
-                simpler = replace(distribution, inefficiency=special)
-                yield step, model.rebuilt(distribution=simpler, determinants=kept)
+    distribution = model.distribution
+    if model.is_free(distribution.shapes):
+        for special in special_cases(distribution.inefficiency):
+            simpler = replace(distribution, inefficiency=special)
+            yield f"{special.name} u", model.rebuilt(distribution=simpler)
     for place, error in enumerate(distribution.errors):
-        kept = _determinants_without(model, error.shapes)
-        for special in _special_cases(error.marginal) if _is_free(model, error.shapes) else ():
+        for special in special_cases(error.marginal) if model.is_free(error.shapes) else ():
             errors = list(distribution.errors)
             errors[place] = replace(error, marginal=special)
             simpler = replace(distribution, errors=tuple(errors))
             yield (
                 f"{special.name} {error.residual}",
-                model.rebuilt(distribution=simpler, determinants=kept),
+                model.rebuilt(distribution=simpler),
             )
 
 
 def _with_fewer_determinants(model: "Frontier") -> Iterator[tuple[str, Model]]:
     for key in model.varying:
         entry = model.parameters[key]
-        if not _is_free(model, [key]):
+        if not model.is_free([key]):
             continue
         if entry.role is Role.LOCATION and entry.has_intercept:
             # It is this intercept that can merge with the frontier's.
@@ -96,7 +79,8 @@ def _with_fewer_determinants(model: "Frontier") -> Iterator[tuple[str, Model]]:
         elif key == SCALING:
             yield key, model.rebuilt(scaling=False)
         else:
-            yield key, model.rebuilt(determinants=_determinants_without(model, [key]))
+            kept = {k: source for k, source in model.choices.determinants.items() if k != key}
+            yield key, model.rebuilt(determinants=kept)
 
 
 def embedded(plan: "FrontierPlan", source: Maximum) -> Array:

@@ -23,6 +23,8 @@ from frontierfit.parameters import Array, Link, Numbers
 
 #: The spreads at which the search stops.
 LEAST_U, LEAST_NOISE, LARGEST_SPREAD = 1e-8, 1e-4, 300.0
+#: Firms can differ by far more than their rows do.
+_LARGEST_FOR_FIRMS = 1e6
 #: A location is degenerate beyond its own limit. The search goes this many times as far, since a
 #: time effect or determinants can keep the likelihood rising there.
 _LOCATION_REACH = 30
@@ -46,16 +48,26 @@ class FrontierSpace(SearchSpace):
     """In `place`, a scale's target is its error's spread, and a location's is over its scale."""
 
     def __init__(self, model: FrontierLikelihood) -> None:
-        super().__init__(model.parameters, model.fixed)
         self.distribution, self.time_path = model.distribution, model.choices.time_path
         self.lasts = model.lasting is not None
+        #: The scales of what a firm adds to all its rows.
+        self.of_firms = [key for key in model.scales if key != "sigma_u"]
         self.one_sided, self.location = model.one_sided, model.distribution.one_sided.location
+        super().__init__(model.parameters, model.fixed)
 
     @cached_property
     def _constant(self) -> Array:
-        """The change in the frontier's free coefficients that comes nearest to adding 1."""
-        directions = self._directions["e"]
-        return directions @ (self.table["e"].mean_basis @ directions)
+        """The change in the frontier's coefficients that comes nearest to adding 1."""
+        return self._directions["e"] @ self.regression_of(np.ones(self.table["e"].basis.shape[1]))
+
+    def regression_of(self, column: Array) -> Array:
+        """The change in the frontier's coordinates that comes nearest to adding this column."""
+        entry, directions = self.table["e"], self._directions["e"]
+        products = entry.basis @ column @ directions
+        if entry.orthonormal:
+            return products / len(column)
+        columns = directions.T @ entry.basis
+        return np.linalg.lstsq(columns @ columns.T, products)[0]
 
     def _has_free_intercept(self, entry: LinearPredictor, free: list[bool]) -> bool:
         # A location's coordinates rescale all its coefficients, so none of them may be held.
@@ -63,7 +75,8 @@ class FrontierSpace(SearchSpace):
 
     def _bounds(self, entry: LinearPredictor) -> tuple[float, float]:
         if entry.role is Role.SCALE:
-            return np.log(LEAST_U if entry.can_vanish else LEAST_NOISE), np.log(LARGEST_SPREAD)
+            largest = _LARGEST_FOR_FIRMS if entry.key in self.of_firms else LARGEST_SPREAD
+            return np.log(LEAST_U if entry.can_vanish else LEAST_NOISE), np.log(largest)
         if entry.role is Role.LOCATION and entry.parameter:
             low, high = entry.parameter.limits
             return np.arcsinh(low), np.arcsinh(_LOCATION_REACH * high)
@@ -132,6 +145,13 @@ class FrontierSpace(SearchSpace):
                 * self._straighten(part, points, result, direction)
             )
             result[:, slices["e"]] += lift[:, None] * self._constant
+        for entry in self.table.entries:
+            # Where an intercept less a log ratio is held, the intercept follows that ratio.
+            if entry.less_log_ratio and entry.names[0] in self.fixed:
+                coefficients = (result if direction > 0 else points)[:, slices["e"]]
+                logs = self.table.log_ratios(self.table["e"].report(coefficients))
+                place = slices[entry.key].start
+                result[:, place] += direction * logs[:, place] / entry.unit
         return result
 
     def _straighten(self, part: OneSided, points: Array, result: Array, direction: int) -> Array:
@@ -160,6 +180,8 @@ class FrontierSpace(SearchSpace):
 
     def unbend(self, points: Array, direction: int) -> Array:
         """The data fix the variance of e far better than its split, unless a firm's u lasts."""
+        if len(self.of_firms) == 2:
+            points = self._polar(points, direction, self.of_firms[0], self.of_firms[1], 0.0)
         if self.lasts:
             return points
         noise, correlation = self.distribution.noise, np.zeros(len(points))

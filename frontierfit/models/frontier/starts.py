@@ -47,7 +47,7 @@ def _skewness_and_spread(family: Inefficiency, shapes: tuple[float, ...]) -> tup
 def from_moments(plan: "FrontierPlan") -> Iterator[Array]:
     """Least squares, with its variance split by its skew: a start at each value of each shape."""
     model, space, distribution = plan.model, plan.space, plan.model.distribution
-    groups, residuals, mean = model.sample.groups, model.ols_residuals, model.sample.mean
+    groups, residuals, mean = model.scored.groups, model.ols_residuals, model.scored.mean
     third = -distribution.sign * mean(residuals * residuals * residuals)
     variants: list[dict[str, float]] = [{}] + [
         {key: value}

@@ -38,6 +38,8 @@ class TimeEffect:
 
 #: The name for a u that is drawn afresh each period, and so has no path.
 TRANSIENT = "transient"
+#: The name for a firm's one u without a path, as in a plain panel.
+LASTING = "lasting"
 TIME_EFFECTS = {
     "decay": TimeEffect(("eta",)),
     "quadratic": TimeEffect(("eta1", "eta2")),

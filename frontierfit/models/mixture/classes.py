@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import accumulate
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from frontierfit.errors import DataError
 from frontierfit.models.frontier.model import Frontier
@@ -31,7 +32,7 @@ class LatentClasses(Mixture):
 
     @classmethod
     def of(cls, members: Sequence[Frontier]) -> Self:
-        groups, sizes = members[0].sample.groups, [len(each.parameters.names) for each in members]
+        groups = members[0].scored.groups
         needed = ROWS_PER_PARAMETER * sum(len(each.free_names) for each in members)
         if groups.count < needed:
             raise DataError(
@@ -44,9 +45,10 @@ class LatentClasses(Mixture):
                 "or drop panel= so that each row has a class of its own."
             )
         named = {f"class{k}.": each for k, each in enumerate(members, 1)}
-        places = zip(named.items(), accumulate(sizes, initial=0), strict=False)
-        parts = [Part.whole(prefix[:-1], each, start) for (prefix, each), start in places]
-        return cls._assembled(named, parts, [f"membership{k}" for k in range(2, len(named) + 1)])
+        odds = [f"membership{k}" for k in range(2, len(named) + 1)]
+        table = cls._table(named, odds, whiten=True)
+        parts = [Part.of(prefix[:-1], member, table, prefix) for prefix, member in named.items()]
+        return cls._assembled(named, parts, table)
 
     def plan(self) -> "ClassesPlan":
         return ClassesPlan(self)
@@ -65,16 +67,15 @@ class LatentClasses(Mixture):
         )
         return alike and not (is_held or is_named or np.any(odds[0].offset))
 
-    def reordering(self, order: Array, size: int) -> Array:
-        """The matrix that puts the classes in this order, in a vector with `size` for each."""
-        count, width = len(order), len(self.covariates)
+    def reordering(self, order: Array, names: list[str]) -> Array:
+        """The matrix that puts the classes in this order, in a vector of these parameters."""
+        size, width = sum(name.startswith("class1.") for name in names), len(self.covariates)
+        count = len(order)
         permutation = np.eye(count)[order]
         # The log odds are measured from the new first class.
         odds = (permutation[1:] - permutation[0])[:, 1:]
-        matrix = np.zeros((count * size + (count - 1) * width,) * 2)
-        matrix[: count * size, : count * size] = np.kron(permutation, np.eye(size))
-        matrix[count * size :, count * size :] = np.kron(odds, np.eye(width))
-        return matrix
+        shared = np.eye(len(names) - count * size - (count - 1) * width)
+        return block_diag(np.kron(permutation, np.eye(size)), np.kron(odds, np.eye(width)), shared)
 
     def relabel(self, params: Array, like: Array) -> Array:
         """Classes are matched by the rows that they share."""
@@ -85,7 +86,7 @@ class LatentClasses(Mixture):
         coefficients = map(self.parameters.coefficients, (like, params))
         one, other = (np.nan_to_num(self.probabilities(each, ROUGH)) for each in coefficients)
         order = linear_sum_assignment(one @ other.T, maximize=True)[1]
-        return self.reordering(order, len(self.first.parameters.names)) @ params
+        return self.reordering(order, self.parameters.names) @ params
 
     def describe(self) -> Description:
         found = super().describe()
@@ -146,7 +147,7 @@ class ClassesPlan(MixturePlan):
             yield from self.around(maxima)
         count = len(self.model.parts)
         yield self._from_split(
-            self.model.sample.groups.mean(self._residuals), np.full(count, 1 / count)
+            self.model.scored.groups.mean(self._residuals), np.full(count, 1 / count)
         )
 
     @property
@@ -171,14 +172,24 @@ class ClassesPlan(MixturePlan):
         kinds = e + x / 2, np.abs(e), x + e / 2, e * x, e * (x + generator.standard_normal())
         shares = generator.dirichlet(np.full(len(model.parts), 2.0))
         return self._from_split(
-            self.model.sample.groups.mean(kinds[generator.integers(len(kinds))]), shares
+            self.model.scored.groups.mean(kinds[generator.integers(len(kinds))]), shares
+        )
+
+    @cached_property
+    def _shared_start(self) -> Array:
+        """What the classes share starts as it does in one frontier."""
+        x, (prefix, plan) = np.zeros(len(self.space.names)), next(iter(self.members.items()))
+        return (
+            self.space.with_member(x, prefix, next(plan.starts([])))
+            if self.space.shared.any()
+            else x
         )
 
     def _from_split(self, keys: Array, shares: Array) -> Array:
         """The units, in the order of `keys`, go to the classes in these shares."""
         ends = np.quantile(keys, np.cumsum(shares)[:-1])
         weights = np.eye(len(shares))[:, np.searchsorted(ends, keys)] + _STRAY
-        x = np.zeros(len(self.space.names))
+        x = self._shared_start
         for prefix, own in zip(self.members, weights, strict=True):
             plan = self.model.members[prefix].reweighted(own).plan()
             start = plan.space.coefficients(next(plan.starts([])))
@@ -188,7 +199,7 @@ class ClassesPlan(MixturePlan):
     def _with_class(self, x: Array, prefix: str, params: Array) -> Array:
         member = self.members[prefix]
         own = member.space.locate(member.model.parameters.coefficients(params))
-        return self.space.with_member(x, prefix, own)
+        return np.where(self.space.shared, x, self.space.with_member(x, prefix, own))
 
     def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """Search each class's own frontier on the units that it holds, as an EM step would.
@@ -213,4 +224,4 @@ class ClassesPlan(MixturePlan):
         if self.anchor is not None or not self.model.interchangeable:
             return None
         order = np.argsort(-self.model.shares(found.coefficients), kind="stable")
-        return self.model.reordering(order, len(self.model.first.free_names))
+        return self.model.reordering(order, self.space.names)

@@ -3,7 +3,7 @@
 L_i = Σ_k π_ik L_ik,   π_i = softmax(0, z_i'g_2, ..., z_i'g_K).
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, product
@@ -48,10 +48,27 @@ class Part:
         return self._filled(self.held, mixture)
 
     @classmethod
-    def whole(cls, name: str, frontier: Frontier, start: int) -> "Part":
-        """A frontier whose parameters stand in the mixture's table from `start` on."""
-        own = np.arange(len(frontier.parameters.names))
-        return cls(name, frontier, own, start + own, np.ones(len(own)))
+    def of(
+        cls,
+        name: str,
+        frontier: Frontier,
+        table: ParameterTable,
+        prefix: str,
+        own: Set[str] = frozenset(),
+    ) -> "Part":
+        """It takes its parameters from `table`, under this prefix, but holds those of its `own`."""
+        names, places = frontier.parameters.names, {k: i for i, k in enumerate(table.names)}
+        taken = [place for place, name in enumerate(names) if name not in own]
+        columns = [places[name_in_mixture(frontier, prefix, names[place])] for place in taken]
+        held = np.array([frontier.fixed.get(name, 1.0) for name in names])
+        return cls(name, frontier, np.array(taken), np.array(columns), held)
+
+
+def name_in_mixture(member: Frontier, prefix: str, name: str) -> str:
+    """Of a member's parameter or entry. What all members share has no prefix."""
+    table = member.parameters
+    entry = table.by_name.get(name) or table[name]
+    return name if entry.shared else prefix + name
 
 
 @dataclass(eq=False)
@@ -79,16 +96,22 @@ class MixtureLikelihood(Model):
 
     @cached_property
     def covariates(self) -> Array:
-        """z, as (coefficients, units)."""
-        return self.sample.groups.first(self.parameters[self.odds[0]].basis.T).T
+        """z, as (coefficients, units). A unit without a response says nothing of its class."""
+        z = self.scored.groups.first(self.parameters[self.odds[0]].basis.T).T
+        return self.sample.spread(z)
 
     def log_priors(self, coefficients: Array) -> Array:
         """log π, as (parts, units)."""
-        table, groups = self.parameters, self.sample.groups
+        table, groups = self.parameters, self.scored.groups
         indices = np.zeros((len(self.parts), groups.units))
         for row, key in enumerate(self.odds, 1):
             indices[row] = groups.first(table[key].index(coefficients[table.slices[key]]))
+        indices = self.sample.spread(indices)
         return indices - log_sum(indices)
+
+    def priors(self, coefficients: Array) -> Array:
+        """π, as (parts, units that have a score)."""
+        return np.exp(self.log_priors(coefficients))[:, self.sample.scored_units]
 
     def log_joint(self, coefficients: Array, precision: Precision = EXACT) -> Array:
         """log π_ik L_ik, as (parts, units)."""
@@ -96,8 +119,8 @@ class MixtureLikelihood(Model):
         return self.log_priors(coefficients) + logs
 
     def probabilities(self, coefficients: Array, precision: Precision = EXACT) -> Array:
-        """Of each part given a unit's data, as (parts, units)."""
-        joint = self.log_joint(coefficients, precision)
+        """Of each part given a unit's data, as (parts, units that have a score)."""
+        joint = self.log_joint(coefficients, precision)[:, self.sample.scored_units]
         return np.exp(joint - log_sum(joint))
 
     def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
@@ -119,7 +142,8 @@ class MixtureLikelihood(Model):
         """The likelihood of some units in the same coefficients, with these weights."""
         rows, sample = self.sample.take(units, weights)
         parts = [replace(e, frontier=e.frontier.subset(units, weights)) for e in self.parts]
-        return replace(self, parts=parts, parameters=self.parameters.take(rows), sample=sample)
+        table = self.parameters.take(self.sample.among_scored(rows))
+        return replace(self, parts=parts, parameters=table, sample=sample)
 
 
 class _Mixed(Evaluation):

@@ -23,11 +23,12 @@ from frontierfit.formula.redraw import redrawn, with_values
 from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.model import Frontier
-from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part
+from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part, name_in_mixture
 from frontierfit.models.model import (
     Component,
     Description,
     Feature,
+    Lack,
     Model,
     NotNested,
     Query,
@@ -55,19 +56,38 @@ class Mixture(MixtureLikelihood):
         raise NotImplementedError
 
     @classmethod
-    def _assembled(cls, members: dict[str, Frontier], parts: list[Part], keys: list[str]) -> Self:
-        """`members` are by prefix, and `keys` name the log odds."""
-        first, groups = parts[0].frontier, tuple(prefix[:-1] for prefix in members if prefix)
-        table = ParameterTable(_entries(members) + cls._log_odds(first, keys, whiten=True), groups)
+    def _table(
+        cls, members: Mapping[str, Frontier], keys: list[str], whiten: bool
+    ) -> ParameterTable:
+        """Each member's entries under its prefix, the log odds `keys`, and what members share."""
+        first = next(iter(members.values()))
+        if not first.distribution.structure.proper:
+            raise FrontierError(first.distribution.structure.lacks("classes"))
+        own = [
+            _prefixed(entry, prefix)
+            for prefix, member in members.items()
+            for entry in member.parameters.entries
+            if not entry.shared
+        ]
+        shared = [entry for entry in first.parameters.entries if entry.shared]
+        groups = tuple(prefix[:-1] for prefix in members if prefix)
+        return ParameterTable(own + cls._log_odds(first, keys, whiten) + shared, groups)
+
+    @classmethod
+    def _assembled(
+        cls, members: dict[str, Frontier], parts: list[Part], table: ParameterTable
+    ) -> Self:
         fixed = {
-            p + name: value for p, each in members.items() for name, value in each.fixed.items()
+            name_in_mixture(member, prefix, name): value
+            for prefix, member in members.items()
+            for name, value in member.fixed.items()
         }
-        return cls(members, parts, table, first.sample, fixed)
+        return cls(members, parts, table, parts[0].frontier.sample, fixed)
 
     @classmethod
     def _log_odds(cls, member: Frontier, keys: list[str], whiten: bool) -> list[LinearPredictor]:
         matrix, order = member.design.determinants[ODDS], build.row_order(member.design)
-        if member.sample.groups.varies_within(matrix.values[order]):
+        if member.scored.groups.varies_within(matrix.values[order]):
             raise DataError(
                 f"In a panel a firm keeps its class, but {cls.option}= changes within firms. Use "
                 "each firm's mean, as in ave(z, firm), or its first value."
@@ -117,13 +137,18 @@ class Mixture(MixtureLikelihood):
         return self.with_members([each.restrict(*features) for each in self.members.values()])
 
     def _holding(self, values: Mapping[str, float]) -> Self:
-        members = [
-            each.restrict(
-                fixed={n: values[p + n] for n in each.parameters.names if p + n in values}
+        members = []
+        for prefix, member in self.members.items():
+            names = {
+                name_in_mixture(member, prefix, name): name for name in member.parameters.names
+            }
+            members.append(
+                member.restrict(fixed={names[k]: values[k] for k in values if k in names})
             )
-            for p, each in self.members.items()
-        ]
         return self.with_members(members, values)
+
+    def hypotheses(self) -> dict[str, tuple[Feature, ...]]:
+        return self.first.hypotheses()
 
     def restriction_to(self, small: Model) -> Restriction:
         """The log odds of a part that the small model lacks are not identified under it."""
@@ -148,6 +173,9 @@ class Mixture(MixtureLikelihood):
 
     # Other samples.
 
+    def lacks(self, what: Lack) -> str | None:
+        return self.first.lacks(what)
+
     def observed(self) -> dict[str, Array]:
         return self.first.observed()
 
@@ -162,8 +190,8 @@ class Mixture(MixtureLikelihood):
         self, params: Array, generator: np.random.Generator, design: Design
     ) -> dict[Node, Array]:
         """Each unit's are from the part that is drawn for it."""
-        groups = self.sample.groups
-        priors = np.exp(self.log_priors(self.parameters.coefficients(params)))
+        groups = self.scored.groups
+        priors = self.priors(self.parameters.coefficients(params))
         by_unit = (generator.random(groups.units) > np.cumsum(priors, axis=0)[:-1]).sum(axis=0)
         chosen = np.empty(groups.count, dtype=int)
         chosen[build.row_order(design)] = groups.repeat(by_unit)
@@ -189,8 +217,8 @@ class Mixture(MixtureLikelihood):
     def for_new_data(self, data: Any) -> Self:
         design = self.design.replay(data).with_history(self.design)
         parts = [replace(each, frontier=each.frontier.on_new_design(design)) for each in self.parts]
-        entries = _entries({p: each.frontier for p, each in zip(self.members, parts, strict=False)})
-        table = ParameterTable(entries + self._log_odds(parts[0].frontier, self.odds, whiten=False))
+        members = {prefix: part.frontier for prefix, part in zip(self.members, parts, strict=False)}
+        table = self._table(members, self.odds, whiten=False)
         return replace(self, parts=parts, parameters=table, sample=parts[0].frontier.sample)
 
     # Results.
@@ -200,8 +228,8 @@ class Mixture(MixtureLikelihood):
         return self.first.to_natural_logs
 
     def frontiers(self, params: Array) -> list[Component]:
-        coefficients, groups = self.parameters.coefficients(params), self.sample.groups
-        priors = np.exp(self.log_priors(coefficients))[:, groups.unit_of_row]
+        coefficients, groups = self.parameters.coefficients(params), self.scored.groups
+        priors = self.priors(coefficients)[:, groups.unit_of_row]
         posteriors = self.probabilities(coefficients)[:, groups.unit_of_row]
         return [
             Component(part.name, part.frontier, part.params(params), prior, posterior, part.params)
@@ -220,14 +248,14 @@ class Mixture(MixtureLikelihood):
         if models and data is not None and self.design.is_complete_in(data):
             models.append(self.for_new_data(data))
         firms = None if data is None else self.design.firms_in(data)
-        for model in (each for each in models if each.sample.groups.count):
+        for model in (each for each in models if each.scored.groups.count):
             posteriors = np.transpose([each.posterior for each in model.frontiers(params)])
             if firms is not None and model.design.panel is not None:
                 labels = model.design.panel.label[build.row_order(model.design)]
                 known = pd.DataFrame(posteriors).groupby(labels).first().reindex(firms).to_numpy()
                 chances = np.where(np.isnan(known), chances, known)
             elif data is None or model is not self:
-                chances[model.sample.positions] = posteriors
+                chances[model.scored.positions] = posteriors
         return pd.DataFrame(chances, design.index, [each.name for each in self.parts])
 
     def predict(self, params: Array, data: Any = None) -> pd.Series:
@@ -236,33 +264,30 @@ class Mixture(MixtureLikelihood):
         return (chances * np.transpose(frontiers)).sum(axis=1, skipna=False)
 
     def posterior(self, params: Array, query: Query) -> Array:
-        """The mode is that in the row's likeliest part."""
+        return self.posteriors(params, query)[""]
+
+    def posteriors(self, params: Array, query: Query) -> dict[str, Array]:
         if query.method == "kernel":
-            raise FrontierError("method='kernel' is for systems. Use the default, which is exact.")
-        if not self.sample.groups.count:
-            return blank_summary(0, query.levels)
+            raise FrontierError("method='kernel' takes no classes. The default is exact.")
+        if not self.scored.groups.count:
+            return self.first.posteriors(self.parts[0].params(params), query)
         # A query with a precision is for one of many draws. Half the levels do there.
         scores = (
-            _NORMAL_QUANTILES[:: 2 if query.precision else 1]
-            if len(query.levels)
-            else _NORMAL_QUANTILES[:0]
+            _NORMAL_QUANTILES[:: 2 if query.precision else 1] if len(query.levels) else query.levels
         )
         own, components = replace(query, levels=special.ndtr(scores)), self.frontiers(params)
-        summaries = np.array([each.frontier.posterior(each.params, own) for each in components])
+        by_class = [each.frontier.posteriors(each.params, own) for each in components]
         weights = np.array([each.posterior for each in components])
-        summary = blank_summary(weights.shape[1], query.levels)
-        for column in (MEAN, TE):
-            summary[:, column] = np.nansum(weights * summaries[..., column], axis=0)
-        logs = np.nan_to_num(summaries[..., LOG_RECIPROCAL])
-        summary[:, LOG_RECIPROCAL] = special.logsumexp(logs, axis=0, b=weights)
-        summary[:, MODE] = summaries[weights.argmax(axis=0), np.arange(len(summary)), MODE]
-        if len(query.levels):
-            known = np.nan_to_num(summaries[..., QUANTILES])
-            summary[:, QUANTILES] = mixture_quantiles(known, scores, weights, query.levels)
-        return summary
+        # A class without inefficiency has no parts of it, and each is as nothing as the whole.
+        return {
+            name: _mixed(
+                np.array([k.get(name, k[""]) for k in by_class]), weights, scores, query.levels
+            )
+            for name in by_class[0]
+        }
 
     def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
-        components, groups = self.frontiers(params), self.sample.groups
+        components, groups = self.frontiers(params), self.scored.groups
         chance = generator.random((count, groups.units))[:, groups.unit_of_row]
         below = np.cumsum([each.posterior for each in components[:-1]], axis=0)
         draws = np.array(
@@ -272,8 +297,7 @@ class Mixture(MixtureLikelihood):
 
     def shares(self, coefficients: Array) -> Array:
         """The mean of π over the units."""
-        priors = np.exp(self.log_priors(coefficients))
-        return np.average(priors, axis=1, weights=self.sample.weights)
+        return np.average(self.priors(coefficients), axis=1, weights=self.scored.weights)
 
     def derived(self, params: Array) -> dict[str, float]:
         found = {
@@ -291,13 +315,13 @@ class Mixture(MixtureLikelihood):
         """Each part's share and mean efficiency, and how surely its likeliest units lie on it."""
         posteriors, weights = (
             self.probabilities(self.parameters.coefficients(params)),
-            self.sample.weights,
+            self.scored.weights,
         )
         weights = np.ones(posteriors.shape[1]) if weights is None else weights
         shares, found = self.shares(self.parameters.coefficients(params)), {}
         for k, part in enumerate(self.parts):
             assigned = weights * (posteriors.argmax(axis=0) == k)
-            by_row = self.sample.groups.repeat(weights * posteriors[k])
+            by_row = self.scored.groups.repeat(weights * posteriors[k])
             te = part.frontier.posterior(part.params(params), Query())[:, TE]
             found[f"{part.name}.Share"] = shares[k]
             found[f"{part.name}.Mean efficiency in class"] = np.nansum(te * by_row) / by_row.sum()
@@ -307,17 +331,40 @@ class Mixture(MixtureLikelihood):
         entropy = np.average(special.entr(posteriors).sum(axis=0), weights=weights)
         return found | {"Separation": 1 - entropy / np.log(len(self.parts))}
 
+    def tables(self, params: Array, robust: bool) -> dict[str, pd.DataFrame]:
+        return self.first.tables(self.parts[0].params(params), robust)
+
     def describe(self) -> Description:
+        sources = [
+            k for member in self.members.values() for k in member.choices.determinants.values()
+        ]
         found, sides = self.first.describe(), dict(self.design.specification.determinants)
+        sides = {name: side for name, side in sides.items() if name in (ODDS, *sources)}
         facts = {**found.facts, "Log odds": f"{self.option} ~ {sides.pop(ODDS).lstrip('~ ')}"}
         if sides:  # the first frontier lists only its own
             facts["Determinants"] = "; ".join(f"{k} ~ {v.lstrip('~ ')}" for k, v in sides.items())
         return replace(found, facts=facts)
 
 
-def _entries(members: Mapping[str, Frontier]) -> list[LinearPredictor]:
-    return [
-        replace(each, key=prefix + each.key, names=tuple(prefix + name for name in each.names))
-        for prefix, member in members.items()
-        for each in member.parameters.entries
-    ]
+def _prefixed(entry: LinearPredictor, prefix: str) -> LinearPredictor:
+    ratio = entry.less_log_ratio
+    return replace(
+        entry,
+        key=prefix + entry.key,
+        names=tuple(prefix + name for name in entry.names),
+        less_log_ratio=ratio and (prefix + ratio[0], prefix + ratio[1]),
+    )
+
+
+def _mixed(summaries: Array, weights: Array, scores: Array, levels: Array) -> Array:
+    """`summaries` are by part, with quantiles at `scores`. The mode is the likeliest part's."""
+    summary = blank_summary(weights.shape[1], levels)
+    for column in (MEAN, TE):
+        summary[:, column] = np.nansum(weights * summaries[..., column], axis=0)
+    logs = np.nan_to_num(summaries[..., LOG_RECIPROCAL])
+    summary[:, LOG_RECIPROCAL] = special.logsumexp(logs, axis=0, b=weights)
+    summary[:, MODE] = summaries[weights.argmax(axis=0), np.arange(len(summary)), MODE]
+    if len(levels):
+        known = np.nan_to_num(summaries[..., QUANTILES])
+        summary[:, QUANTILES] = mixture_quantiles(known, scores, weights, levels)
+    return summary

@@ -70,7 +70,7 @@ class MixturePlan(SearchPlan):
         """From a mixture of simpler frontiers."""
         members = zip(self.members.values(), member_points(source), strict=True)
         own = [plan.embedded(point) for plan, point in members]
-        return np.concatenate([*own, source.x[self._is_odds(source)]])
+        return self.space.of_members(own, source.x[self._is_odds(source)])
 
     def around(self, sources: Sequence[Maximum]) -> Iterator[Array]:
         """The members' starts around the maxima of a mixture of simpler frontiers, in step."""
@@ -81,14 +81,15 @@ class MixturePlan(SearchPlan):
             points = [list(each) for each in own]
             odds = source.x[self._is_odds(source)]
             for number in range(max(map(len, points)) if source is sources[0] else 2):
-                yield np.concatenate([*(each[number % len(each)] for each in points), odds])
+                yield self.space.of_members((each[number % len(each)] for each in points), odds)
 
     def _is_odds(self, found: Maximum) -> Array:
         return found.plan.space.mask(*self.model.odds)
 
     def with_shares(self, x: Array, weights: Array) -> Array:
         """`x` with log odds near those of `weights`, (parts, units), by one Newton step."""
-        x, z, shares = x.copy(), self.model.covariates, weights.mean(axis=1, keepdims=True)
+        x, shares = x.copy(), weights.mean(axis=1, keepdims=True)
+        z = self.model.covariates[:, self.model.sample.scored_units]
         working = np.log(shares) + (weights - shares) / np.maximum(shares, 0.2)
         for k, key in enumerate(self.model.odds, 1):
             coefficients = np.linalg.lstsq(z.T, working[k] - working[0])[0]
@@ -101,14 +102,15 @@ class MixturePlan(SearchPlan):
     @cached_property
     def _subsample(self) -> Subsample | None:
         """Units that are evenly spaced across the ranked residuals."""
-        sample, frontier = self.model.sample, self.model.parts[0].frontier
+        sample, frontier = self.model.scored, self.model.parts[0].frontier
         if sample.groups.units < 2 * _SUBSAMPLE:
             return None
         order = np.argsort(sample.groups.mean(frontier.ols_residuals))
         step = len(order) / _SUBSAMPLE
         chosen = order[(step * (np.arange(_SUBSAMPLE) + 0.5)).astype(int)]
         weights = step * (np.ones(_SUBSAMPLE) if sample.weights is None else sample.weights[chosen])
-        return Subsample(self.model.subset(chosen, weights), self.space.mask(), 5 * step)
+        subset = self.model.subset(*self.model.sample.with_unscored(chosen, weights))
+        return Subsample(subset, self.space.mask(), 5 * step)
 
     def idle(self, x: Array) -> Array | None:
         held = self.space.mask()
@@ -149,9 +151,8 @@ class MixturePlan(SearchPlan):
 
     def revived(self, found: Maximum) -> Array:
         own = [each.plan.revived(each) for each in by_member(found).values()]
-        return np.concatenate(
-            [*own, found.x[self._is_odds(found)].clip(-FAR_ODDS / 2, FAR_ODDS / 2)]
-        )
+        odds = found.x[self._is_odds(found)].clip(-FAR_ODDS / 2, FAR_ODDS / 2)
+        return self.space.of_members(own, odds)
 
     def diagnose(self, found: Maximum) -> Diagnosis:
         space, model = self.space, self._subsample.model if self._subsample else self.model
@@ -159,17 +160,17 @@ class MixturePlan(SearchPlan):
         sides = {key: side for key, side in space.sides(found.x).items() if key in model.odds}
         on_bound, vanished = [space.table[key].names[0] for key in sides], list[str]()
         weights = model.probabilities(found.coefficients, ROUGH)
-        weights *= 1 if model.sample.weights is None else model.sample.weights
+        weights *= 1 if model.scored.weights is None else model.scored.weights
         unidentified, degenerate, efficient = space.mask(), list[Degeneracy](), True
         members = {}
         for (prefix, span), part, own in zip(
             space.spans.items(), model.parts, weights, strict=False
         ):
-            plan, curvature = self.members[prefix], found.curvature[span, span]
+            plan, curvature = self.members[prefix], found.curvature[np.ix_(span, span)]
             each = members[prefix] = Maximum(
                 plan, found.x[span], found.llf, curvature, found.ending
             )
-            scored = part.frontier.subset(slice(None), own + 1e-300)
+            scored = part.frontier.subset(slice(None), model.sample.spread(own) + 1e-300)
             each.diagnosis = verdict = plan.diagnose(each, scored)
             sides |= {prefix + key: side for key, side in verdict.sides.items()}
             on_bound += [prefix + name for name in verdict.on_bound]
@@ -180,7 +181,7 @@ class MixturePlan(SearchPlan):
                 replace(fault, key=prefix + fault.key, what=_within(prefix, fault.what))
                 for fault in verdict.degenerate
             ]
-        degenerate += self._collapsed(np.sum(weights * model.sample.groups.sizes, axis=1))
+        degenerate += self._collapsed(np.sum(weights * model.scored.groups.sizes, axis=1))
         return MixtureDiagnosis(
             sides,
             tuple(on_bound),

@@ -32,16 +32,13 @@ class ZeroInefficiency(Mixture):
     def of(cls, members: Sequence[Frontier]) -> Self:
         (frontier,) = members
         efficient = frontier.restrict("inefficiency")
-        assert isinstance(efficient, Frontier)
-        names = efficient.parameters.names
-        own = [place for place, name in enumerate(names) if name != "sigma_u"]
-        shared = [frontier.parameters.names.index(names[place]) for place in own]
-        held = np.array([efficient.fixed.get(name, 1.0) for name in names])
+        table = cls._table({"": frontier}, [KEY], whiten=True)
+        of_u = {"sigma_u", *(efficient.fixed.keys() - frontier.fixed.keys())}
         parts = [
-            Part.whole("inefficient", frontier, 0),
-            Part(KEY, efficient, np.array(own), np.array(shared), held),
+            Part.of("inefficient", frontier, table, ""),
+            Part.of(KEY, efficient, table, "", of_u),
         ]
-        return cls._assembled({"": frontier}, parts, [KEY])
+        return cls._assembled({"": frontier}, parts, table)
 
     def plan(self) -> "ZeroInefficiencyPlan":
         return ZeroInefficiencyPlan(self)

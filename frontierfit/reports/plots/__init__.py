@@ -54,7 +54,7 @@ def overview(estimate: Estimate, figure: Any = None) -> Any:
     if figure is None:
         figure = require("matplotlib.pyplot", "plot").figure()
     figure.set(size_inches=(11, 6.4), layout_engine="constrained")
-    third = "time" if estimate.model.sample.is_panel else "joint"
+    third = "time" if estimate.model.scored.is_panel else "joint"
     kinds = ("efficiency", "ranking", third, "residuals", "qq", "skewness")
     for kind, ax in zip(kinds, figure.subplots(2, 3).flat, strict=True):
         plot(estimate, kind, ax)

@@ -8,6 +8,7 @@ from frontierfit.analysis.parameters import profile_curve
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.errors import choice
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.models.predictors import Role
 from frontierfit.reports.coefficients import (
     marked_coefficients,
@@ -35,7 +36,7 @@ def skewness(estimate: Estimate, ax: Axes) -> None:
 
 def joint(estimate: Estimate, ax: Axes, name: str | None = None) -> None:
     """Of the first frontier that has any inefficiency."""
-    frontiers = estimate.model.frontiers(estimate.params)
+    frontiers = frontiers_of(estimate.model, estimate.params)
     part = min(frontiers, key=lambda each: each.frontier.finds_no_inefficiency(each.params))
     distribution, values = part.frontier.distribution, part.frontier.typical_values(part.params)
     errors = {str(each.label): each for each in distribution.errors[1:]} | {"v": distribution.noise}

@@ -10,6 +10,7 @@ from frontierfit.distributions.convolution import convolve
 from frontierfit.distributions.joint import ErrorDistribution
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families.closed_form import Rows
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.numerics.quadrature import EXACT
 from frontierfit.parameters import Array
 from frontierfit.reports.plots import style
@@ -21,8 +22,8 @@ _TYPICAL_ROWS = 40
 def _residuals(estimate: Estimate) -> tuple[Array, Array]:
     """Each row's residual from each frontier, in order, and its weight."""
     frontiers, weights = (
-        estimate.model.frontiers(estimate.params),
-        estimate.model.sample.row_weights,
+        frontiers_of(estimate.model, estimate.params),
+        estimate.model.scored.row_weights,
     )
     e = np.concatenate([each.frontier.rows_at(each.params).values["e"] for each in frontiers])
     shares = np.concatenate(
@@ -66,8 +67,8 @@ def _fitted(
     estimate: Estimate, log_function: Callable[[ErrorDistribution, Rows], Array], e: Array
 ) -> Array:
     """The density or the cdf of e. Where it varies by row, it is the mean over typical rows."""
-    total, weights = np.zeros(len(e)), estimate.model.sample.row_weights
-    for part in estimate.model.frontiers(estimate.params):
+    total, weights = np.zeros(len(e)), estimate.model.scored.row_weights
+    for part in frontiers_of(estimate.model, estimate.params):
         distribution, rows = part.frontier.distribution.of_residual(
             part.frontier.rows_at(part.params)
         )
@@ -82,7 +83,7 @@ def _fitted(
         for row, count in zip(*np.unique(typical, axis=0, return_counts=True), strict=True):
             at = Rows(dict(zip(names, row, strict=True)) | {"e": e})
             total += (
-                estimate.model.sample.mean(part.prior)
+                estimate.model.scored.mean(part.prior)
                 * count
                 * np.exp(log_function(distribution, at))
             )

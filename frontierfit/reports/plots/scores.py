@@ -9,6 +9,7 @@ from frontierfit.analysis.scores import efficiency as efficiency_table
 from frontierfit.distributions.posterior import TE, interval_levels
 from frontierfit.errors import FrontierError
 from frontierfit.estimation.estimate import Estimate
+from frontierfit.models.frontier.view import frontiers_of
 from frontierfit.models.model import Query
 from frontierfit.reports.plots import style
 from frontierfit.reports.plots.style import ACCENT, DARK, LIGHT, Axes
@@ -17,7 +18,7 @@ _MOST_NAMES, _MOST_FIRMS, _MOST_POINTS = 60, 100, 2000
 
 
 def efficiency(estimate: Estimate, ax: Axes) -> None:
-    sample, te = estimate.model.sample, point_scores(estimate.model, estimate.params)[0]
+    sample, te = estimate.model.scored, point_scores(estimate.model, estimate.params)[0]
     if estimate.diagnosis.no_inefficiency:
         style.histogram(ax, te, weights=sample.row_weights, range=(0, 1))
         style.say_no_inefficiency(ax)
@@ -34,7 +35,7 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
         ax.set(xticks=[], yticks=[])
         style.finish(ax, "Ranked scores", "Rank", _axis(estimate))
         return
-    if model.sample.is_panel:
+    if model.scored.is_panel:
         scores = default_ranking(estimate, level)
     else:
         scores = efficiency_table(
@@ -67,8 +68,8 @@ def ranking(estimate: Estimate, ax: Axes, level: float = 0.95) -> None:
 
 def time(estimate: Estimate, ax: Axes) -> None:
     sample, design = (
-        estimate.model.sample,
-        estimate.model.frontiers(estimate.params)[0].frontier.design,
+        estimate.model.scored,
+        frontiers_of(estimate.model, estimate.params)[0].frontier.design,
     )
     panel, names = design.panel, design.specification.panel
     if panel is None or names is None:
@@ -98,7 +99,7 @@ def time(estimate: Estimate, ax: Axes) -> None:
 
 
 def persistence(estimate: Estimate, ax: Axes) -> None:
-    parts, firms = _parts(estimate), estimate.model.sample.groups
+    parts, firms = _parts(estimate), estimate.model.scored.groups
     if "persistent" not in parts:
         raise FrontierError("A plot of persistent against transient efficiency needs persistent=.")
     shown = style.spread_out(firms.units, _MOST_POINTS)

@@ -5,7 +5,7 @@ from textbook import PRICES, SYSTEM
 
 import frontierfit as ff
 from frontierfit.errors import FormulaError
-from frontierfit.models.system.checks import excluded_instruments, with_priced_inputs
+from frontierfit.models.pieces.equation_checks import excluded_instruments, with_priced_inputs
 
 
 def test_systems(farms, build):

@@ -44,12 +44,31 @@ def with_priced_inputs(design: Design) -> Design:
     by_input = dict(
         zip(np.take(names, sorted(columns)).tolist(), (e.text for e in parts.prices), strict=True)
     )
-    return replace(
+    design = replace(
         design,
         specification=replace(specification, prices=by_input),
         recipe=replace(design.recipe, parts=parts),
         prices=design.prices[:, order],
     )
+    for name, ratio in zip([*by_input][1:], log_cost_ratios(design), strict=True):
+        if np.ptp(ratio) <= COLLINEAR * max(np.abs(ratio).max(), 1):
+            raise DataError(
+                f"The first-order condition of {name} holds exactly: its cost is a fixed multiple "
+                "of the first input's. Check the prices."
+            )
+    return design
+
+
+def priced_columns(design: Design) -> list[int]:
+    """The frontier's columns that have a price."""
+    return [design.frontier.names.index(name) for name in design.specification.prices or ()]
+
+
+def log_cost_ratios(design: Design) -> np.ndarray:
+    """ln(p_1 x_1 / p_j x_j), as (later inputs, rows)."""
+    assert design.prices is not None
+    first, *others = (design.frontier.values[:, priced_columns(design)] + design.prices).T
+    return first - np.array(others)
 
 
 def _column_of(design: Design, name: object) -> int:
@@ -133,36 +152,39 @@ def _variables(design: Design, *nodes: Node) -> set[str]:
     return {name for node in nodes for name in node.names() if name in design.variables}
 
 
-def excluded_instruments(design: Design) -> dict[str, tuple[int, ...]]:
-    """For each equation, the columns that the frontier does not span."""
+def excluded_instruments(design: Design) -> dict[str, tuple[str, ...]]:
+    """For each equation, the names of the columns that are no exogenous term of the model."""
     parts, frontier = design.recipe.parts, design.frontier
-    in_frontier = _variables(design, *parts.sides[FRONTIER].atoms)
+    explaining = [atom for terms in parts.explanatory().values() for atom in terms.atoms]
     endogenous = _variables(design, *parts.endogenous, *filter(None, [parts.response]))
+    matrices = [frontier, *design.determinants.values(), *filter(None, [design.scaling])]
     excluded, instruments = {}, []
     for left, equation in zip(parts.endogenous, design.equations, strict=True):
-        if not _variables(design, left) & in_frontier:
+        if not _variables(design, left) & _variables(design, *explaining):
+            known = [atom.text for atom in explaining]
             raise FormulaError(
-                f"The left side of an equation must be a regressor of the frontier. "
-                f"{unknown('regressor', left.text, frontier.names[frontier.has_intercept :])}"
+                "The left side of an equation must be a regressor of the frontier, or a "
+                f"determinant. {unknown('regressor', left.text, known)}"
             )
         regressors = equation.regressors
         if regressors.spans(equation.response - regressors.offset):
             raise DataError(
                 f"In {regressors.role} the fit is perfect, so it has no error to model."
             )
-        excluded[equation.name] = tuple(
-            position
-            for position, term in enumerate(regressors.terms)
-            if regressors.names[position] != INTERCEPT
+        places = [
+            place
+            for place, term in enumerate(regressors.terms)
+            if regressors.names[place] != INTERCEPT
             and not _variables(design, *term) <= endogenous
-            and not frontier.spans(regressors.values[:, position])
-        )
+            and not any(matrix.spans(regressors.values[:, place]) for matrix in matrices)
+        ]
+        excluded[equation.name] = tuple(regressors.names[place] for place in places)
         if not excluded[equation.name]:
             raise FormulaError(
                 f"The equation for {left.text} has no excluded instrument. Add a variable that "
-                "moves it but is not in the frontier."
+                "moves it but is neither in the frontier nor a determinant."
             )
-        instruments.append(regressors.values[:, excluded[equation.name]])
+        instruments.append(regressors.values[:, places])
     count = _rank_beyond(frontier.basis, np.hstack(instruments))
     if count < len(excluded):
         raise FormulaError(

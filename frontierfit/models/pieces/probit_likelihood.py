@@ -1,11 +1,14 @@
 """The probit of who is selected: log L_i = log Φ(s_i z_i'g), with s = 1 if so and -1 if not."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
+from frontierfit.distributions.error_term import SELECTION
 from frontierfit.errors import DataError
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.predictors import LinearPredictor
 from frontierfit.numerics.box import Box
 from frontierfit.numerics.maximise import Derivatives, climb
@@ -21,6 +24,19 @@ def logs_and_slopes(index: Array, signs: Array) -> tuple[Array, Array]:
     """Each row's log-likelihood, and its derivative in the index: the inverse Mills ratio."""
     logs = special.log_ndtr(signs * index)
     return logs, signs * np.exp(normal_logpdf(index) - logs)
+
+
+def on_all_rows(model: FrontierLikelihood) -> tuple[LinearPredictor, Array]:
+    """The probit's entry on the rows with a response and without, and each row's s."""
+    sample, entry = model.sample, model.parameters[SELECTION]
+    design = model.design.population
+    if design is None or sample.seen is None:  # new rows, which were all selected
+        return entry, np.ones(sample.groups.count)
+    places = np.empty(len(design.index), dtype=int)
+    places[design.kept] = np.arange(len(design.kept))
+    matrix = design.determinants[SELECTION].take(places[sample.positions])
+    basis = (matrix.values @ np.asarray(entry.transform)).T
+    return replace(entry, basis=basis, offset=matrix.offset), np.where(sample.seen, 1.0, -1.0)
 
 
 def estimate(entry: LinearPredictor, signs: Array, weights: Array | None) -> Array:

@@ -1,0 +1,114 @@
+"""Sample selection. A row is seen if q + w > 0, with q = z'g and w normal and tied to the noise:
+
+    seen:      Φ(q) f(e | seen),   which `distributions.error_term` gives
+    not seen:  Φ(-q)
+
+With a Gaussian copula and normal/half-normal errors this is Greene (2010). In a panel the first
+factor stands inside the firm's integrals.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from frontierfit.distributions.error_term import SELECTION
+from frontierfit.formula import Design
+from frontierfit.formula.specification import FRONTIER
+from frontierfit.models.frontier import build
+from frontierfit.models.frontier.likelihood import FrontierLikelihood
+from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.frontier.piece import Guide, Piece, Term
+from frontierfit.models.frontier.plan import FrontierPlan
+from frontierfit.models.model import Description, Feature, Model
+from frontierfit.models.pieces.probit_likelihood import logs_and_slopes, on_all_rows
+from frontierfit.models.pieces.probit_search import ProbitGuide
+from frontierfit.models.predictors import LinearPredictor, Role
+from frontierfit.parameters import Array, Link
+
+
+@dataclass(frozen=True)
+class Probit(Piece):
+    def entries(self, design: Design, unit: float, whiten: bool) -> list[LinearPredictor]:
+        """It is whitened over all the rows, and holds those that are seen."""
+        matrix = design.determinants[SELECTION]
+        whole = (design.population or design).determinants[SELECTION]
+        transform = build.columns_of(whole, whiten)[1]
+        names = tuple(f"{SELECTION}.{name}" for name in matrix.names)
+        entry = LinearPredictor(
+            *(SELECTION, Role.PROBIT, SELECTION, names, (matrix.values @ transform).T, Link()),
+            offset=matrix.offset,
+            transform=transform,
+            has_intercept=matrix.has_intercept,
+            section="Selection",
+            shared=True,
+        )
+        return [entry]
+
+    def terms(self, model: FrontierLikelihood) -> dict[str, Term]:
+        entry, signs = on_all_rows(model)
+        units = model.sample.groups
+
+        def probit(coefficients: Array) -> tuple[Array, Array]:
+            logs, slopes = logs_and_slopes(entry.index(coefficients), signs)
+            return units.total(logs), units.total(entry.basis * slopes, axis=1)
+
+        return {SELECTION: probit}
+
+    def without(self, model: Frontier, features: Sequence[Feature]) -> Frontier:
+        """Without "selection" the probit stays, but its error is independent of the noise."""
+        if not {"selection", "probit"} & set(features):
+            return model
+        noise = model.distribution.noise
+        distribution = replace(model.distribution, errors=(replace(noise, selection=None),))
+        model = model.rebuilt(distribution=distribution)
+        if "probit" not in features:
+            return model
+        others = tuple(piece for piece in model.pieces if piece is not self)
+        return model.rebuilt(replace(model.design, population=None), pieces=others)
+
+    def restrictions(self, model: Frontier) -> Iterator[tuple[str, Model]]:
+        if model.is_free(model.distribution.noise.selection_error.dependence):
+            yield "selection", model.restrict("selection")
+
+    def hypotheses(self, model: Frontier) -> dict[str, tuple[Feature, ...]]:
+        error = model.distribution.noise.selection_error
+        names = (name for key in error.dependence for name in model.parameters[key].names)
+        low, high = error.copula.tau_range
+        is_testable = any(name not in model.fixed for name in names) and low < 0.02 and high > -0.02
+        return {"no selection": ("selection",)} if is_testable else {}
+
+    def guide(self, plan: FrontierPlan) -> Guide:
+        return ProbitGuide(plan)
+
+    def derived(self, model: Frontier, params: Array) -> dict[str, float]:
+        error = model.distribution.noise.selection_error
+        theta = (model.typical_values(params)[key] for key in error.dependence)
+        return {"tau.selection": error.copula.tau(*theta)}
+
+    def describe(self, model: Frontier, description: Description) -> Description:
+        copula = model.distribution.noise.selection_error.copula.name
+        population = model.design.population or model.design
+        formula = f"{population.response_name} {population.specification.determinants[SELECTION]}"
+        facts = {"Selection": formula, "Selected": f"{model.scored.groups.count} rows"}
+        return replace(
+            description,
+            title=f"{description.title} with sample selection",
+            choices={**description.choices, "selection_copula": copula},
+            phrase=f"{description.phrase}, {copula} selection copula",
+            facts={**description.facts, **facts},
+        )
+
+    def notes(self, model: Frontier, params: Array, robust: bool) -> Iterator[str]:
+        design = model.design
+        in_frontier = {
+            n for atom in design.recipe.parts.sides[FRONTIER].atoms for n in atom.names()
+        }
+        in_probit = {
+            n for term in design.determinants[SELECTION].terms for a in term for n in a.names()
+        }
+        is_excluded = (in_probit & design.variables.keys()) - in_frontier
+        if model.distribution.noise.selection and not is_excluded:
+            yield (
+                "The selection equation has no variable that the frontier lacks, so the correction "
+                "rests on the chosen distributions alone. Add one that moves the selection, but "
+                "not the response."
+            )

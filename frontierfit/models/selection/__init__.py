@@ -1,1 +1,0 @@
-"""Sample selection: a frontier whose rows are seen only where a probit says so."""
