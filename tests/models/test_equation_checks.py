@@ -14,7 +14,7 @@ def test_systems(farms, build):
     assert_allclose(design.prices, np.log(farms[["w", "z"]]))
     design = build("y ~ log(k) + l", equations=["log(k) ~ l + z + region"])
     (equation,) = design.replay(farms).equations
-    assert excluded_instruments(design) == {"log(k)": (2, 3, 4)}
+    assert excluded_instruments(design) == {"log(k)": ("z", "region[T.north]", "region[T.west]")}
     assert_allclose(equation.response, np.log(farms.k))
 
 

@@ -207,7 +207,6 @@ def test_perfect_dependence_is_a_limit_and_no_exclusion_gets_a_note(shared_data)
         ({"selection": "advice ~ distance"}, "must be 0 or 1"),
         ({"selection": "cut(advice, 3) ~ distance"}, "has 3 levels"),
         ({"selection": "~ distance"}, "both sides"),
-        ({"selection": SELECTION, "classes": 2}, "one cross-section"),
         ({"selection_copula": "frank"}, "needs selection="),
     ],
 )

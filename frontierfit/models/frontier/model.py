@@ -206,11 +206,11 @@ class Frontier(FrontierLikelihood):
     ) -> dict[Node, Array]:
         """`random_columns` afresh, given the rest of a design that is partly drawn."""
         current = self if design is self.design else self.of(design, self.choices, whiten=False)
-        values, firms = current._values_at(params, residuals=True), self.scored.groups
+        values, firms = current.values_at(params, residuals=True), self.scored.groups
         drawn = self.integral.draw_errors(self.by_firm(values), generator)
         keys = [error.residual for error in self.distribution.errors]
         if self.integral.absorbed:  # a fixed effect stays at the firm's mean residual
-            fitted = self._values_at(params, residuals=True)
+            fitted = self.values_at(params, residuals=True)
             drawn = {
                 k: drawn[k] + firms.repeat(firms.mean(fitted[k]) - drawn[k].mean()) for k in keys
             }
@@ -278,9 +278,10 @@ class Frontier(FrontierLikelihood):
 
     def typical_values(self, params: Array) -> dict[str, Any]:
         """The distribution's parameters, averaged over the rows."""
-        return {name: self.row_mean(value) for name, value in self._values_at(params).items()}
+        return {name: self.row_mean(value) for name, value in self.values_at(params).items()}
 
-    def _values_at(self, params: Array, residuals: bool = False) -> dict[str, Any]:
+    def values_at(self, params: Array, residuals: bool = False) -> dict[str, Any]:
+        """Each entry's values, in the user's units."""
         natural = self.natural
         return natural.values(natural.parameters.coefficients(params), residuals)[0]
 
@@ -288,7 +289,7 @@ class Frontier(FrontierLikelihood):
         return float(self.scored.mean(value) if np.ndim(value) else value)
 
     def finds_no_inefficiency(self, params: Array) -> bool:
-        return "u" in self.vanished(self._values_at(params), self.unit)
+        return "u" in self.vanished(self.values_at(params), self.unit)
 
     def frontier_on(self, design: Design, params: Array) -> Array:
         """x'b on each of the user's rows behind a design."""
@@ -303,7 +304,7 @@ class Frontier(FrontierLikelihood):
 
     def _scaled_rows(self, params: Array, factor: float) -> Rows:
         """With every error multiplied by this factor."""
-        values = self._values_at(params, residuals=True)
+        values = self.values_at(params, residuals=True)
         scaled = self.parameters.having(Role.REGRESSION, Role.SCALE) if factor != 1 else ()
         return self.by_firm(values | {key: factor * values[key] for key in scaled})
 
@@ -343,7 +344,7 @@ class Frontier(FrontierLikelihood):
 
     def derived(self, params: Array) -> dict[str, float]:
         """sigma², lambda and gamma from the mean squared scales, and each dependence's strength."""
-        values, errors = self._values_at(params), self.distribution.errors
+        values, errors = self.values_at(params), self.distribution.errors
         has_u = "u" not in self.vanished(values, self.unit)
         u, v = has_u * self.row_mean(values["sigma_u"] ** 2), self.row_mean(values["sigma_v"] ** 2)
         found = {"sigma2": u + v, "lambda": np.sqrt(u / v), "gamma": u / (u + v)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from frontierfit.errors import DataError, FormulaError, unknown
 from frontierfit.formula.design import Design
-from frontierfit.formula.matrix import COLLINEAR, INTERCEPT
+from frontierfit.formula.matrix import COLLINEAR, INTERCEPT, ROUNDING
 from frontierfit.formula.specification import FRONTIER
 from frontierfit.formula.surface import hidden_product
 from frontierfit.formula.syntax import Node
@@ -51,7 +51,7 @@ def with_priced_inputs(design: Design) -> Design:
         prices=design.prices[:, order],
     )
     for name, ratio in zip([*by_input][1:], log_cost_ratios(design), strict=True):
-        if np.ptp(ratio) <= COLLINEAR * max(np.abs(ratio).max(), 1):
+        if np.ptp(ratio) <= COLLINEAR + ROUNDING * np.abs(ratio).max():
             raise DataError(
                 f"The first-order condition of {name} holds exactly: its cost is a fixed multiple "
                 "of the first input's. Check the prices."

@@ -172,7 +172,8 @@ class FirmEffects(Piece):
 
     def derived(self, model: Frontier, params: Array) -> dict[str, float]:
         """Each component's share of the sum of their variances."""
-        values, firms, mean = model.rows_at(params).values, model.scored.groups, model.row_mean
+        values = model.values_at(params, residuals=True)
+        firms, mean = model.scored.groups, model.row_mean
         typical, noise = model.typical_values(params), model.distribution.noise
         scales: dict[str, Any] = {"v": (noise.marginal, noise.shapes)}
         scales |= {part.owner: (part.family, part.shapes) for part in model.one_sided}

@@ -9,6 +9,7 @@ search works with the intercept, and `params` show mu_j.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -29,11 +30,21 @@ from frontierfit.models.pieces.equation_checks import (
     log_cost_ratios,
     priced_columns,
 )
+from frontierfit.models.predictors import LinearPredictor
 from frontierfit.parameters import Array
 
 
 def _elasticities(model: Frontier, params: Array) -> Array:
     return params[model.parameters.slices["e"]][priced_columns(model.design)]
+
+
+def _log_jacobian(
+    frontier: LinearPredictor, inputs: list[int], rows: Array, coefficients: Array
+) -> tuple[Array, Array]:
+    """ln r for each of a unit's `rows`, which turns the errors' density into the inputs'."""
+    returns = frontier.report(coefficients)[inputs].sum()
+    gradient = frontier.jacobian(coefficients)[inputs].sum(axis=0) / returns
+    return rows * np.log(abs(returns)), np.outer(gradient, rows)
 
 
 @dataclass(frozen=True)
@@ -58,20 +69,11 @@ class PriceConditions(Piece):
         return regressions
 
     def terms(self, model: FrontierLikelihood) -> dict[str, Term]:
-        """ln r for each row, which turns the errors' density into the inputs'."""
-        frontier, inputs, firms = (
-            model.parameters["e"],
-            priced_columns(model.design),
-            model.scored.groups,
-        )
+        firms = model.scored.groups
         rows = np.ones(firms.units) * firms.sizes - model.integral.absorbed
-
-        def jacobian(coefficients: Array) -> tuple[Array, Array]:
-            returns = frontier.report(coefficients)[inputs].sum()
-            gradient = frontier.jacobian(coefficients)[inputs].sum(axis=0) / returns
-            return rows * np.log(abs(returns)), np.outer(gradient, rows)
-
-        return {"e": jacobian}
+        return {
+            "e": partial(_log_jacobian, model.parameters["e"], priced_columns(model.design), rows)
+        }
 
     def random_columns(self, model: Frontier, columns: dict[Node, Array]) -> dict[Node, Array]:
         frontier = model.design.frontier

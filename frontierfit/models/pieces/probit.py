@@ -9,6 +9,7 @@ factor stands inside the firm's integrals.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from frontierfit.distributions.error_term import SELECTION
 from frontierfit.formula import Design
@@ -22,7 +23,15 @@ from frontierfit.models.model import Description, Feature, Model
 from frontierfit.models.pieces.probit_likelihood import logs_and_slopes, on_all_rows
 from frontierfit.models.pieces.probit_search import ProbitGuide
 from frontierfit.models.predictors import LinearPredictor, Role
+from frontierfit.numerics.groups import Groups
 from frontierfit.parameters import Array, Link
+
+
+def _by_unit(
+    entry: LinearPredictor, signs: Array, units: Groups, coefficients: Array
+) -> tuple[Array, Array]:
+    logs, slopes = logs_and_slopes(entry.index(coefficients), signs)
+    return units.total(logs), units.total(entry.basis * slopes, axis=1)
 
 
 @dataclass(frozen=True)
@@ -44,14 +53,7 @@ class Probit(Piece):
         return [entry]
 
     def terms(self, model: FrontierLikelihood) -> dict[str, Term]:
-        entry, signs = on_all_rows(model)
-        units = model.sample.groups
-
-        def probit(coefficients: Array) -> tuple[Array, Array]:
-            logs, slopes = logs_and_slopes(entry.index(coefficients), signs)
-            return units.total(logs), units.total(entry.basis * slopes, axis=1)
-
-        return {SELECTION: probit}
+        return {SELECTION: partial(_by_unit, *on_all_rows(model), model.sample.groups)}
 
     def without(self, model: Frontier, features: Sequence[Feature]) -> Frontier:
         """Without "selection" the probit stays, but its error is independent of the noise."""
