@@ -181,7 +181,7 @@ class Result:
         if method != "auto":
             return method
         has_inequality = not all(each.equal for each in model.constraints)
-        if (model.has_few_units or has_inequality) and not model.lacks("posterior"):
+        if (parameters.has_few_units(model) or has_inequality) and not model.lacks("posterior"):
             return "posterior"
         # A likelihood ratio would ignore weights and a robust covariance.
         needs_wald = self.estimate.robust or model.scored.weights is not None
@@ -337,6 +337,7 @@ class Result:
         return self.predict()
 
     @property
+    @watched
     def residuals(self) -> pd.Series:
         """The response less the frontier."""
         design = frontiers_of(self._model, self.estimate.params)[0].frontier.design

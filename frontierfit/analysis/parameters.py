@@ -9,11 +9,15 @@ from scipy import special
 from frontierfit.errors import FrontierError, check_count, choice
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.profile import Profile
+from frontierfit.models.model import Model
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array, Link
 
 #: The delta method's differences do not resolve an error below this share of its figure.
 _ROUNDING = 1e-10
+
+#: With more terms than this, as with many dummies, sampling the posterior takes minutes.
+_MOST_SAMPLED = 100
 
 
 def coefficient_table(estimate: Estimate) -> pd.DataFrame:
@@ -53,6 +57,17 @@ def with_errors(estimate: Estimate, function: Callable[[Array], pd.Series]) -> p
     # What constraints settle, such as a sum of elasticities, is left with rounding error alone.
     errors = np.where(errors < _ROUNDING * np.abs(value.to_numpy(float)), 0.0, errors)
     return pd.DataFrame({"estimate": value, "std_error": errors})
+
+
+def has_few_units(model: Model) -> bool:
+    """Whether an equation's terms are so many that the estimate's bias spoils intervals.
+
+    A scale is biased by about terms / sqrt(2 rows) standard errors. For a firm's lasting parts the
+    firms count, but only some of the terms.
+    """
+    table, groups = model.parameters, model.scored.groups
+    terms = max((len(table[key].names) for key in table.having(Role.REGRESSION)), default=0)
+    return terms <= _MOST_SAMPLED and terms**2 > min(groups.count / 5, groups.units * 0.7)
 
 
 def widened(

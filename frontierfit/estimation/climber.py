@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from frontierfit.estimation import tolerances
+from frontierfit.models.likelihood import Evaluation, Likelihood
 from frontierfit.models.maximum import Maximum
-from frontierfit.models.model import Evaluation, Model
 from frontierfit.models.plan import SearchPlan, Subsample
 from frontierfit.numerics.box import Box
 from frontierfit.numerics.maximise import Derivatives, climb
@@ -31,7 +31,7 @@ class Climber:
         self.tolerance = (
             tolerances.EXACT_GAIN if self.needs_no_polish else gain + tolerances.FINE_GAIN * growth
         )
-        self._evaluators: list[tuple[Model, Callable[[Array], Evaluation]]] = []
+        self._evaluators: list[tuple[Likelihood, Callable[[Array], Evaluation]]] = []
         self._evaluated_near: Array | None = None
         self._last: tuple[bytes, Derivatives] | None = None
 
@@ -64,7 +64,7 @@ class Climber:
         matrix = jacobian @ information @ jacobian.T if exact or curvature else None
         return Derivatives(float(value), jacobian @ gradient, matrix, exact)
 
-    def _evaluators_at(self, x: Array) -> list[tuple[Model, Callable[[Array], Evaluation]]]:
+    def _evaluators_at(self, x: Array) -> list[tuple[Likelihood, Callable[[Array], Evaluation]]]:
         last = self._evaluated_near
         if last is None or np.abs(x - last).max(initial=0) > tolerances.NEARBY:
             self._evaluators = [

@@ -15,7 +15,8 @@ from frontierfit.inference import parallel
 from frontierfit.inference.fitted import Fitted, require_same_rows, same_units
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.models.constraints import held, settles
-from frontierfit.models.model import Feature, Model, NotNested, Restriction
+from frontierfit.models.likelihood import Feature
+from frontierfit.models.model import Model, NotNested, Restriction
 from frontierfit.numerics.region import row_and_null_space
 from frontierfit.progress import watched
 

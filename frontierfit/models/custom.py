@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from frontierfit.errors import FrontierError
-from frontierfit.models.model import Model, differenced
+from frontierfit.models.likelihood import differenced
+from frontierfit.models.model import Model
 from frontierfit.models.predictors import LinearPredictor, ParameterTable
 from frontierfit.numerics.special import quiet
 from frontierfit.parameters import Array

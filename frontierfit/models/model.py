@@ -1,15 +1,9 @@
-"""The protocol of a model, whose log-likelihood is a sum over independent units:
+"""A likelihood, with what tests, scores and reports may ask of it. All of that has a default."""
 
-log L = Σ_i w_i log L_i(coefficients).
-
-The search, the covariance, intervals, tests, the bootstrap and the reports use nothing else.
-"""
-
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,67 +11,14 @@ from scipy import special
 
 from frontierfit.distributions.posterior import QUANTILES, Query
 from frontierfit.errors import FrontierError
-from frontierfit.models.constraints import Constraint
-from frontierfit.models.plan import SearchPlan
-from frontierfit.models.predictors import ParameterTable, Role
+from frontierfit.models.likelihood import Feature, Likelihood
 from frontierfit.models.sample import Sample
-from frontierfit.models.space import SearchSpace
-from frontierfit.numerics.quadrature import EXACT, ROUGH, Precision
+from frontierfit.numerics.quadrature import ROUGH
 from frontierfit.numerics.quantiles import SCORES, interpolated
 from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
     from frontierfit.models.frontier.model import Frontier
-
-#: What `restrict` can take out of a model. Without its "integral" a model has the nearest families
-#: that have a closed form.
-Feature: TypeAlias = Literal[
-    "inefficiency",
-    "dependence",
-    "correlated noise",
-    "determinants",
-    "time effect",
-    "integral",
-    "transient inefficiency",
-    "time-varying inefficiency",
-    "persistent inefficiency",
-    "firm effect",
-    "selection",
-    "probit",
-]
-#: What a model may lack, such as one whose likelihood is no true density.
-Lack: TypeAlias = Literal["posterior", "likelihood to test", "whole samples"]
-#: Balances a central difference's truncation against its rounding.
-_STEP = 1e-5
-#: With more terms than this, as with many dummies, sampling the posterior takes minutes.
-_MOST_SAMPLED = 100
-
-
-def differenced(function: Callable[[Array], Array], point: Array) -> Array:
-    """Central differences of a function, with one row for each coefficient."""
-    steps = _STEP * np.eye(len(point))
-    return np.array([function(point + e) - function(point - e) for e in steps]) / (2 * _STEP)
-
-
-class Evaluation:
-    """The likelihood at one point. Subclasses share work between these figures."""
-
-    def __init__(self, model: "Model", coefficients: Array, precision: Precision) -> None:
-        self.model, self.coefficients, self.precision = model, coefficients, precision
-
-    @cached_property
-    def loglikeobs(self) -> Array:
-        return self.model.loglikeobs(self.coefficients, self.precision)
-
-    @cached_property
-    def score_obs(self) -> Array:
-        return self.model.score_obs(self.coefficients, self.precision)
-
-    def gradient(self, weights: Array | None) -> Array:
-        return self.score_obs.sum(axis=1) if weights is None else self.score_obs @ weights
-
-    def hessian(self, weights: Array | None) -> Array:
-        return self.model.hessian(self.coefficients, weights)
 
 
 @dataclass
@@ -125,97 +66,20 @@ class Component:
     own: Callable[[Array], Array] = np.asarray
 
 
-class Model:
+class Model(Likelihood):
     """A likelihood. Set `parameters` and `sample`, and define `loglikeobs`.
 
     That gives a fit, a summary, intervals and tests through `fit_model`. `simulate` and `resample`
-    add the bootstrap. All else is optional. The manual's architecture page has an example.
+    add the bootstrap. All else is optional. The manual's page on plugins has an example.
 
     Methods take `coefficients`, which suit the search, or `params`, which are the user's:
     `parameters.report` turns the first into the second.
     """
 
-    parameters: ParameterTable
-    sample: Sample
-    #: The parameters that are held, by name.
-    fixed: Mapping[str, float] = {}
-
     @property
     def scored(self) -> Sample:
         """The rows that have a response, and so a score."""
         return self.sample.scored
-
-    @cached_property
-    def constraints(self) -> Sequence[Constraint]:
-        """Linear equalities and inequalities that `params` must obey."""
-        return ()
-
-    # The likelihood.
-
-    def loglikeobs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
-        """Each unit's log-likelihood, unweighted. `precision` is for models that integrate."""
-        raise NotImplementedError
-
-    def score_obs(self, coefficients: Array, precision: Precision = EXACT) -> Array:
-        """The gradient of `loglikeobs`, as (coefficients, units). By default it is differenced."""
-        return differenced(lambda at: self.loglikeobs(at, precision), coefficients)
-
-    def hessian(self, coefficients: Array, weights: Array | None) -> Array:
-        """The Hessian of the weighted sum of `loglikeobs`, for a likelihood in closed form."""
-        raise NotImplementedError
-
-    @property
-    def has_hessian(self) -> bool:
-        return type(self).hessian is not Model.hessian
-
-    def lacks(self, what: Lack) -> str | None:
-        """Why this model has no such thing, if it has none."""
-        return None
-
-    def require(self, what: Lack) -> None:
-        if reason := self.lacks(what):
-            raise FrontierError(reason)
-
-    def evaluator(self, precision: Precision) -> Callable[[Array], Evaluation]:
-        """A function for a run of nearby points, which may reuse its work from one to the next."""
-        return lambda coefficients: Evaluation(self, coefficients, precision)
-
-    def llf(self, coefficients: Array, precision: Precision = EXACT) -> float:
-        """The log-likelihood."""
-        logs, weights = self.loglikeobs(coefficients, precision), self.sample.weights
-        return float(logs.sum() if weights is None else weights @ logs)
-
-    def llfs(self, points: Array, precision: Precision) -> Array:
-        """The log-likelihood at each row of coefficients, for a sampler."""
-        return np.array([self.llf(each, precision) for each in points])
-
-    @property
-    def chunks(self) -> Sequence["Model"]:
-        """Models of consecutive units, if evaluating these in turn is quicker."""
-        return [self]
-
-    # The search, and nested models.
-
-    def plan(self) -> SearchPlan:
-        """How to look for the maxima."""
-        return SearchPlan(self, SearchSpace(self.parameters, self.fixed))
-
-    def restrict(self, *features: Feature, fixed: Mapping[str, float] | None = None) -> Any:
-        """The nested model that lacks these features, and also holds these parameters."""
-        model = self._without(features) if features else self
-        return model._holding(model.parameters.expand(fixed, "fixed")) if fixed else model
-
-    def _without(self, features: Sequence[Feature]) -> "Model":
-        raise FrontierError(f"This model has no {features[0]}.")
-
-    def _holding(self, values: Mapping[str, float]) -> Self:
-        held = copy(self)
-        held.fixed = {**self.fixed, **values}
-        return held
-
-    @property
-    def free_names(self) -> list[str]:
-        return [name for name in self.parameters.names if name not in self.fixed]
 
     def restriction_to(self, small: "Model") -> Restriction:
         """What turns this model into `small`. It raises `NotNested` if nothing does."""
@@ -233,25 +97,6 @@ class Model:
 
     # Other samples.
 
-    def observed(self) -> dict[str, Array]:
-        """The variables whose density this is, by name and row."""
-        return {}
-
-    def simulate(self, params: Array, generator: np.random.Generator) -> "Model":
-        """The same model, of a sample that is drawn from it."""
-        raise FrontierError("This model cannot draw samples: it has no `simulate`.")
-
-    def resample(self, units: Array) -> "Model":
-        """The same model, of these units. One that is listed twice counts as two."""
-        raise FrontierError("This model cannot be resampled: it has no `resample`.")
-
-    def adopt(self, drawn: "Model") -> "Model":
-        """What `simulate` or `resample` returned, with this model's parameters and limits."""
-        model = copy(drawn)
-        model.fixed, model.parameters = self.fixed, self.parameters
-        model.constraints = self.constraints
-        return model
-
     def observing(self, other: "Model") -> "Model":
         """This model, of the sample that a model nested in it has drawn."""
         return self.adopt(other)
@@ -268,11 +113,7 @@ class Model:
         """The same model, as if some of `suspect_rows` had never been there."""
         raise NotImplementedError
 
-    def relabel(self, params: Array, like: Array) -> Array:
-        """`params`, with interchangeable parts in the order in which `like` has them."""
-        return params
-
-    # Results.
+    # Scores and predictions. Elasticities, effects and plots go through `frontiers`.
 
     @cached_property
     def to_natural_logs(self) -> float:
@@ -300,11 +141,8 @@ class Model:
 
     def draw_u(self, params: Array, generator: np.random.Generator, count: int) -> Array:
         """Joint draws of every row's u given the data, as (count, rows)."""
-        return self._u_at(params, generator.standard_normal((count, self.scored.groups.count)))
-
-    def _u_at(self, params: Array, scores: Array) -> Array:
-        query = Query(special.ndtr(SCORES), precision=ROUGH)
-        return interpolated(self.posterior(params, query)[:, QUANTILES], SCORES, scores)
+        known = self.posterior(params, Query(special.ndtr(SCORES), precision=ROUGH))[:, QUANTILES]
+        return interpolated(known, SCORES, generator.standard_normal((count, len(known))))
 
     def frontiers(self, params: Array) -> list[Component]:
         """The frontiers over which elasticities, marginal effects and moments are averaged."""
@@ -314,20 +152,11 @@ class Model:
         """Of each of several `frontiers`, on the user's rows or on these."""
         raise FrontierError("class_probabilities() needs classes= or fully_efficient=.")
 
+    # Reports.
+
     def derived(self, params: Array) -> dict[str, float]:
         """Functions of the parameters that reports show."""
         return {}
-
-    @property
-    def has_few_units(self) -> bool:
-        """Whether an equation's terms are so many that the estimate's bias spoils intervals.
-
-        A scale is biased by about terms / sqrt(2 rows) standard errors. For a firm's lasting parts
-        the firms count, but only some of the terms.
-        """
-        table, groups = self.parameters, self.scored.groups
-        terms = max((len(table[key].names) for key in table.having(Role.REGRESSION)), default=0)
-        return terms <= _MOST_SAMPLED and terms**2 > min(groups.count / 5, groups.units * 0.7)
 
     def profiled(self) -> list[str]:
         """The parameters whose Wald intervals cover too rarely."""

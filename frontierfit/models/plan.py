@@ -16,7 +16,7 @@ from frontierfit.numerics.region import Region
 from frontierfit.parameters import Array
 
 if TYPE_CHECKING:
-    from frontierfit.models.model import Model
+    from frontierfit.models.likelihood import Likelihood
 
 #: With less curvature than this, a standard error above 1.4, a coordinate may be on its way to a
 #: bound.
@@ -50,7 +50,7 @@ class Searcher(Protocol):
 class Subsample:
     """A weighted sample that stands in for many units while the search explores."""
 
-    model: "Model"
+    model: "Likelihood"
     #: The coordinates that stay at their starts.
     held: Array
     #: How far it can misjudge one maximum's likelihood against another's.
@@ -67,7 +67,7 @@ class SearchPlan:
     #: A bound whose likelihood is lower than a point's by no more than this is as good as it.
     resolution = 1e-6
 
-    def __init__(self, model: "Model", space: SearchSpace) -> None:
+    def __init__(self, model: "Likelihood", space: SearchSpace) -> None:
         self.model, self.space = model, space
 
     @cached_property
@@ -88,15 +88,14 @@ class SearchPlan:
         space = self.space
         return region(self.constraints, space.table, Box(space.lower, space.upper), space.params)
 
-    @cached_property
+    @property
     def key(self) -> tuple[str, ...]:
         """What tells this model from the others that one search explores."""
-        model = self.model
-        return (type(model).__name__, model.describe().phrase, *self.space.names)
+        return (type(self.model).__name__, *self.space.names)
 
     # Nested models.
 
-    def restrictions(self) -> Iterator[tuple[str, "Model"]]:
+    def restrictions(self) -> Iterator[tuple[str, "Likelihood"]]:
         """The models that are one step smaller, each with a name for its step.
 
         Their estimates compete with this model's maxima.
@@ -109,7 +108,7 @@ class SearchPlan:
 
     # Exploring.
 
-    def nested(self) -> list["Model"]:
+    def nested(self) -> Sequence["Likelihood"]:
         """The simpler models whose maxima are necessary starts."""
         return []
 
@@ -200,7 +199,7 @@ class SearchPlan:
         """If other points are the same fit: the matrix from `found.x` to the one to report."""
         return None
 
-    def rounded(self, found: Maximum) -> "Model":
+    def rounded(self, found: Maximum) -> "Likelihood":
         """The model with its kinks rounded off. A Hessian would miss them, or measure a spike."""
         return self.model
 

@@ -6,7 +6,7 @@ from scipy import stats
 from textbook import FORMULA, PANEL
 
 import frontierfit as ff
-from frontierfit.models.model import differenced
+from frontierfit.models.likelihood import differenced
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
 SLOPES = {"Intercept": 1.0, "log_x1": 0.5, "log_x2": 0.3}

@@ -7,7 +7,7 @@ from textbook import FORMULA, PANEL
 
 import frontierfit as ff
 from frontierfit.distributions import lattice
-from frontierfit.models.model import differenced
+from frontierfit.models.likelihood import differenced
 
 pytestmark = pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
 VALUES = {"Intercept": 1.0, "log_x1": 0.5, "log_x2": 0.3, "sigma_u": 0.3, "sigma_v": 0.25}

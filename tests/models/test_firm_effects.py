@@ -210,7 +210,12 @@ def test_what_a_result_does(data, four):
         (f"{FORMULA} + true_a", {"firm_effect": "fixed"}, "true_a does not change within firms"),
         (f"{FORMULA} + year + I(year - firm)", {"firm_effect": "fixed"}, "within firms.*collinear"),
         (FORMULA, FOUR | {"firm_effect": "fixed"}, "absorbs all that lasts"),
-        (FORMULA, FOUR | {"time_effect": "decay"}, "makes u transient"),
+        (FORMULA, FOUR | {"time_effect": "lasting"}, "not identified beside persistent"),
+        (
+            FORMULA,
+            {"firm_effect": "fixed", "time_effect": "lasting"},
+            "not identified beside a fixed",
+        ),
         (FORMULA, FOUR | {"panel": None}, "needs panel="),
         (FORMULA, FOUR | {"determinants": {"sigma_p": "~ log_x1"}}, "sigma_p change within firms"),
         (FORMULA, FOUR | {"subset": "year == 2011"}, "seen more than once"),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from frontierfit.families.closed_form import Density
-from frontierfit.models.model import Evaluation
+from frontierfit.models.likelihood import Evaluation
 from frontierfit.models.predictors import ParameterTable
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.groups import Groups

@@ -25,7 +25,8 @@ from frontierfit.models.frontier.build import TIME, Choices
 from frontierfit.models.frontier.chain import Chain, ChainedEvaluation, WithTerms
 from frontierfit.models.frontier.piece import Piece, Term
 from frontierfit.models.frontier.time_effects import TRANSIENT
-from frontierfit.models.model import Evaluation, Feature, Model
+from frontierfit.models.likelihood import Evaluation, Feature
+from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.probability import Probability

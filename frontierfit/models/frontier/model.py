@@ -24,17 +24,9 @@ from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.frontier.plan import FrontierPlan
 from frontierfit.models.frontier.space import LEAST_U, FrontierSpace
 from frontierfit.models.frontier.suspects import suspects
+from frontierfit.models.likelihood import Feature, Lack
 from frontierfit.models.maximum import DESCRIBING_COLUMNS
-from frontierfit.models.model import (
-    Component,
-    Description,
-    Feature,
-    Lack,
-    Model,
-    NotNested,
-    Query,
-    Restriction,
-)
+from frontierfit.models.model import Component, Description, Model, NotNested, Query, Restriction
 from frontierfit.models.predictors import Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.random import repeating

@@ -15,8 +15,9 @@ from frontierfit.distributions.integral import Integral
 from frontierfit.distributions.joint import OneSided
 from frontierfit.formula import Design, Matrix
 from frontierfit.formula.syntax import Node
+from frontierfit.models.likelihood import Feature
 from frontierfit.models.maximum import Maximum
-from frontierfit.models.model import Description, Feature, Model, NotNested
+from frontierfit.models.model import Description, Model, NotNested
 from frontierfit.models.plan import Searcher
 from frontierfit.models.predictors import LinearPredictor
 from frontierfit.parameters import Array

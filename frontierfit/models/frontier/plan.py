@@ -19,8 +19,9 @@ from frontierfit.models.frontier.diagnosis import (
 from frontierfit.models.frontier.likelihood import NEGLIGIBLE_U, FrontierLikelihood
 from frontierfit.models.frontier.piece import Guide
 from frontierfit.models.frontier.space import LEAST_NOISE, FrontierSpace
+from frontierfit.models.likelihood import Feature, Likelihood
 from frontierfit.models.maximum import Diagnosis, Maximum
-from frontierfit.models.model import Feature, Model
+from frontierfit.models.model import Model
 from frontierfit.models.plan import Searcher, SearchPlan, Subsample
 from frontierfit.models.predictors import Role
 from frontierfit.parameters import Array
@@ -102,7 +103,11 @@ class FrontierPlan(SearchPlan):
             found = guide.simplifications(found)
         return found
 
-    def nested(self) -> list[Model]:
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (*super().key, self.model.describe().phrase)
+
+    def nested(self) -> Sequence[Model]:
         return (
             [] if self.resumed else [self.model.restrict(each) for each in self.simplifications()]
         )
@@ -324,7 +329,7 @@ class FrontierPlan(SearchPlan):
             x = guide.revived(x)
         return x
 
-    def diagnose(self, found: Maximum, scored: Model | None = None) -> Diagnosis:
+    def diagnose(self, found: Maximum, scored: Likelihood | None = None) -> Diagnosis:
         """`scored` holds the rows whose scores count, if these are not all of the model's."""
         scored = scored or (self._subsample.model if self._subsample else self.model)
         assert isinstance(scored, FrontierLikelihood)

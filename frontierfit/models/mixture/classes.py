@@ -117,7 +117,7 @@ class ClassesPlan(MixturePlan):
         plan.anchor = self.space.locate(coefficients)
         return plan
 
-    def nested(self) -> list[Model]:
+    def nested(self) -> Sequence[Model]:
         return super().nested() if self.anchor is None else []
 
     def restrictions(self) -> Iterator[tuple[str, Model]]:

@@ -13,7 +13,8 @@ import numpy as np
 
 from frontierfit.models.constraints import Constraint
 from frontierfit.models.frontier.model import Frontier
-from frontierfit.models.model import Evaluation, Model
+from frontierfit.models.likelihood import Evaluation
+from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable, Role
 from frontierfit.models.sample import Sample
 from frontierfit.numerics.quadrature import EXACT, Precision

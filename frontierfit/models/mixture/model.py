@@ -23,17 +23,9 @@ from frontierfit.formula.redraw import redrawn, with_values
 from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier import build
 from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.likelihood import Feature, Lack
 from frontierfit.models.mixture.likelihood import MixtureLikelihood, Part, name_in_mixture
-from frontierfit.models.model import (
-    Component,
-    Description,
-    Feature,
-    Lack,
-    Model,
-    NotNested,
-    Query,
-    Restriction,
-)
+from frontierfit.models.model import Component, Description, Model, NotNested, Query, Restriction
 from frontierfit.models.predictors import LinearPredictor, ParameterTable, Role
 from frontierfit.numerics.quantiles import mixture_quantiles
 from frontierfit.numerics.random import repeating

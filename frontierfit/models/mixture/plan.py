@@ -55,7 +55,11 @@ class MixturePlan(SearchPlan):
         spaces = {prefix: each.space for prefix, each in self.members.items()}
         super().__init__(model, MixtureSpace(model, spaces))
 
-    def nested(self) -> list[Model]:
+    @property
+    def key(self) -> tuple[str, ...]:
+        return (*super().key, self.model.describe().phrase)
+
+    def nested(self) -> Sequence[Model]:
         features = [f for each in self.members.values() for f in each.simplifications()]
         return [self.model.restrict(feature) for feature in dict.fromkeys(features)]
 

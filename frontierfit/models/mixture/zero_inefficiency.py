@@ -12,12 +12,13 @@ from scipy import special
 
 from frontierfit.models.frontier import starts
 from frontierfit.models.frontier.model import Frontier
+from frontierfit.models.likelihood import Feature
 from frontierfit.models.maximum import Diagnosis, Maximum
 from frontierfit.models.mixture.likelihood import Part
 from frontierfit.models.mixture.model import Mixture
 from frontierfit.models.mixture.plan import MixturePlan, by_member
 from frontierfit.models.mixture.space import FAR_ODDS
-from frontierfit.models.model import Description, Feature, Model
+from frontierfit.models.model import Description, Model
 from frontierfit.models.plan import Searcher
 from frontierfit.parameters import Array
 

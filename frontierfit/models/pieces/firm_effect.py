@@ -29,7 +29,8 @@ from frontierfit.models.frontier.piece import Guide, Piece, Regression
 from frontierfit.models.frontier.plan import FrontierPlan
 from frontierfit.models.frontier.restrictions import special_cases
 from frontierfit.models.frontier.time_effects import TRANSIENT
-from frontierfit.models.model import Description, Feature, Model, NotNested
+from frontierfit.models.likelihood import Feature
+from frontierfit.models.model import Description, Model, NotNested
 from frontierfit.models.pieces import firm_effect_entries as entries
 from frontierfit.models.pieces.firm_effect_search import FirmEffectGuide
 from frontierfit.models.predictors import LinearPredictor

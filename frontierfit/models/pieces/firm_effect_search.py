@@ -10,8 +10,8 @@ from frontierfit.models.frontier import starts
 from frontierfit.models.frontier.piece import Guide
 from frontierfit.models.frontier.plan import FrontierPlan
 from frontierfit.models.frontier.probes import SHARP_SCALE
+from frontierfit.models.likelihood import Feature
 from frontierfit.models.maximum import Maximum
-from frontierfit.models.model import Feature
 from frontierfit.models.plan import Searcher
 from frontierfit.parameters import Array
 

@@ -13,7 +13,8 @@ from frontierfit.formula.syntax import Node
 from frontierfit.models.frontier.build import Choices, row_order
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.piece import Piece, Regression
-from frontierfit.models.model import Description, Feature
+from frontierfit.models.likelihood import Feature
+from frontierfit.models.model import Description
 from frontierfit.parameters import Array
 
 #: Staiger and Stock's (1997) rule for the first stage's F.

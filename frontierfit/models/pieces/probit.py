@@ -19,7 +19,8 @@ from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.piece import Guide, Piece, Term
 from frontierfit.models.frontier.plan import FrontierPlan
-from frontierfit.models.model import Description, Feature, Model
+from frontierfit.models.likelihood import Feature
+from frontierfit.models.model import Description, Model
 from frontierfit.models.pieces.probit_likelihood import logs_and_slopes, on_all_rows
 from frontierfit.models.pieces.probit_search import ProbitGuide
 from frontierfit.models.predictors import LinearPredictor, Role

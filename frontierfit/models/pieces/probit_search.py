@@ -8,8 +8,8 @@ import numpy as np
 from frontierfit.distributions.error_term import SELECTION, ErrorTerm
 from frontierfit.models.frontier import starts
 from frontierfit.models.frontier.piece import Guide
+from frontierfit.models.likelihood import Feature
 from frontierfit.models.maximum import Maximum
-from frontierfit.models.model import Feature
 from frontierfit.models.pieces.probit_likelihood import estimate, logs_and_slopes, on_all_rows
 from frontierfit.models.plan import Searcher
 from frontierfit.parameters import Array
