@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import frontierfit as ff
+from frontierfit.models.model import Component
 
 
 class Gumbel(ff.Model):
@@ -141,3 +142,35 @@ def test_fits_are_compared_only_if_they_show_their_data():
     model = Regression(X, Y)
     with pytest.raises(ff.FrontierError, match="observed"):
         ff.lrtest(ff.fit_model(model, fixed={"slope": 0}), ff.fit_model(model))
+
+
+class Scored(ff.Model):
+    """y = mean - u, with u exponential and no noise to hide it. Its frontier is its own."""
+
+    parameters = ff.ParameterTable.of(ff.Parameter("width", lower=0, attainable=False))
+
+    def __init__(self, u):
+        self.u, self.sample = u, ff.Sample.of(len(u))
+
+    def loglikeobs(self, coefficients, precision=None):
+        (width,) = self.parameters.report(coefficients)
+        return -self.u / width - np.log(width)
+
+    def posterior(self, params, query):
+        return np.column_stack([self.u, np.exp(-self.u), *[self.u] * (2 + len(query.levels))])
+
+    def frontiers(self, params):
+        certain = np.ones(len(self.u))
+        return [Component("", self, params, certain, certain)]
+
+
+def test_a_model_with_a_frontier_of_its_own_has_ranks_and_clear_errors():
+    u = np.random.default_rng(0).exponential(0.3, 50)
+    result = ff.fit_model(Scored(u))
+    assert result.ranking()["rank"].tolist() == (u.argsort().argsort() + 1).tolist()
+    assert "Mean efficiency" in result.summary()
+    for call in (result.elasticities, result.skewness, lambda: result.residuals, result.plot):
+        with pytest.raises(ff.FrontierError, match="no frontier"):
+            call()
+    with pytest.raises(ff.FrontierError, match="needs firm_effect="):
+        result.firm_effects()
