@@ -49,6 +49,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/signatures.py]
             docstring_style: numpy
             docstring_options:
               warn_missing_types: false

@@ -1,51 +1,33 @@
 """The calls that fit a model."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
 from frontierfit.call import Scope, run, warn
 from frontierfit.data.source import caller_scope
-from frontierfit.declared import Values
-from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import names_its_options, refuse
-from frontierfit.families import Copula, Inefficiency, Noise
+from frontierfit.declared import FitOptions, Options, SystemOptions
+from frontierfit.errors import refuse
 from frontierfit.models.custom import prepared
 from frontierfit.models.model import Model
-from frontierfit.options import Job, named_values
+from frontierfit.options import Job, Values, named_values
 from frontierfit.result import Result
 
+P = ParamSpec("P")
 
-@names_its_options
-def fit(
-    formula: str,
-    data: Any = None,
-    *,
-    inefficiency: str | Inefficiency | Any = None,
-    noise: str | Noise | Any = "normal",
-    copula: str | Copula = "independence",
-    cost: bool = False,
-    determinants: Mapping[str, str] | None = None,
-    scaling: str | None = None,
-    panel: tuple[str, str] | None = None,
-    time_effect: str | None = None,
-    firm_effect: str | None = None,
-    persistent: str | Inefficiency | Any = None,
-    classes: int | None = None,
-    membership: str | None = None,
-    fully_efficient: str | None = None,
-    selection: str | None = None,
-    selection_copula: str | Copula = "gaussian",
-    subset: Any = None,
-    weights: Any = None,
-    fixed: Values | None = None,
-    constraints: str | Sequence[str] | None = None,
-    increasing: Sequence[str] | None = None,
-    decreasing: Sequence[str] | None = None,
-    start: Values | None = None,
-    vcov: str = "hessian",
-    cluster: Any = None,
-    integration: Laguerre | Simulation | None = None,
-) -> Result:
+
+def _takes(declaration: Callable[P, Options]) -> Callable[[Any], Callable[P, Result]]:
+    """Give a function the signature of its options, both for `help` and for type checkers."""
+
+    def signed(function: Any) -> Callable[P, Result]:
+        function.__signature__ = inspect.signature(declaration).replace(return_annotation=Result)
+        return function
+
+    return signed
+
+
+@_takes(FitOptions)
+def fit(formula: str, data: Any = None, **options: Any) -> Result:
     """Fit a stochastic frontier by maximum likelihood.
 
     Parameters
@@ -64,11 +46,13 @@ def fit(
     scaling
         A formula for z in u = exp(z'd) u*.
     panel, time_effect
-        The columns of firm and period, and how a firm's u changes: "decay", "quadratic",
-        "kumbhakar", or "transient" if it is drawn afresh each period.
+        The columns of firm and period, and how a firm's u changes. It is one draw that is
+        "lasting", or that follows "decay", "quadratic" or "kumbhakar", or it is "transient": drawn
+        afresh each period. The default is "lasting", and "transient" beside either of the next two.
     firm_effect, persistent
-        A firm's lasting parts beside a transient u: an effect that is "random" or "fixed", and an
-        inefficiency family. Both need `panel`.
+        A firm's lasting parts beside u: an effect that is "random" or "fixed", and an inefficiency
+        family. Both need `panel`. A fixed effect with `scaling` is Wang and Ho (2010) only with
+        `time_effect="lasting"`.
     classes, membership
         The number of latent classes, each with a frontier and errors of its own, and a formula for
         their log odds, such as `"~ z"`. In a panel a firm keeps its class.
@@ -101,47 +85,15 @@ def fit(
     >>> result.params.index.tolist()
     ['Intercept', 'log_x1', 'log_x2', 'sigma_u', 'sigma_v', 'theta']
     """
-    options = dict(locals())
-    return run(fit, Scope(caller_scope(2)), options)
+    return run(FitOptions, Scope(caller_scope(1)), {"formula": formula, "data": data, **options})
 
 
-@names_its_options
-def fit_system(
-    formula: str,
-    data: Any = None,
-    *,
-    prices: Sequence[str] | Mapping[str, str] | None = None,
-    equations: Sequence[str] | None = None,
-    copula: str | Copula | Sequence[str | Copula] | None = None,
-    allocative: str | Noise | Any = "normal",
-    structure: str = "vine",
-    correlated_noise: bool | None = None,
-    inefficiency: str | Inefficiency | Any = None,
-    noise: str | Noise | Any = "normal",
-    cost: bool = False,
-    determinants: Mapping[str, str] | None = None,
-    scaling: str | None = None,
-    panel: tuple[str, str] | None = None,
-    time_effect: str | None = None,
-    firm_effect: str | None = None,
-    persistent: str | Inefficiency | Any = None,
-    classes: int | None = None,
-    membership: str | None = None,
-    fully_efficient: str | None = None,
-    subset: Any = None,
-    weights: Any = None,
-    fixed: Values | None = None,
-    constraints: str | Sequence[str] | None = None,
-    increasing: Sequence[str] | None = None,
-    decreasing: Sequence[str] | None = None,
-    start: Values | None = None,
-    vcov: str = "hessian",
-    cluster: Any = None,
-    integration: Laguerre | Simulation | None = None,
-) -> Result:
-    """Fit a frontier together with its first-order conditions, or with its endogenous regressors.
+@_takes(SystemOptions)
+def fit_system(formula: str, data: Any = None, **options: Any) -> Result:
+    """Fit a frontier together with its first-order conditions, or with its endogenous variables.
 
-    The other options are those of `fit`.
+    The other options are those of `fit`, panels, firm effects and classes included. A system
+    takes no `selection`, since its equations' variables are not seen on the unselected rows.
 
     Parameters
     ----------
@@ -149,10 +101,11 @@ def fit_system(
         The log price of each input of a Cobb-Douglas frontier: a dict by input, or a list in the
         inputs' order. Terms without a price shift the frontier.
     equations
-        Instead of prices, a formula for each endogenous regressor, such as `"x1 ~ z1"`. The
-        frontier's exogenous terms are added to each.
+        Instead of prices, a formula for each endogenous regressor or determinant, such as
+        `"x1 ~ z1"`. The exogenous terms of the frontier and of the determinants join each.
     copula
-        Between u and each equation's error: one, or one for each. The default is "aps2b".
+        Between u and each equation's error: one, or one for each. The default is "aps2b", and
+        "independence" under `firm_effect="fixed"`.
     allocative
         The family of the equations' errors: any noise.
     structure
@@ -171,9 +124,7 @@ def fit_system(
     >>> result.cost_shares().columns.tolist()
     ['technical', 'allocative', 'total']
     """
-    options = dict(locals())
-    refuse(prices is None and equations is None, "A system needs either prices= or equations=.")
-    return run(fit_system, Scope(caller_scope(2)), options)
+    return run(SystemOptions, Scope(caller_scope(1)), {"formula": formula, "data": data, **options})
 
 
 def fit_model(

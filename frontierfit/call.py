@@ -7,7 +7,7 @@ the fit, and what is typed afresh has those of today.
 import re
 import warnings
 from collections import ChainMap
-from collections.abc import Callable, ItemsView, Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import ismodule
@@ -16,8 +16,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from frontierfit.conflicts import check_given
 from frontierfit.data.source import Source
-from frontierfit.errors import FrontierError, FrontierWarning, check_options
+from frontierfit.declared import Options
+from frontierfit.errors import FrontierError, FrontierWarning
 from frontierfit.formula.syntax import updated
 from frontierfit.options import prepare
 from frontierfit.result import Result
@@ -53,7 +55,7 @@ class Scope(Mapping[str, Any]):
 class Call:
     """As in R it refers to the data, so a column that was added since can be used."""
 
-    function: Callable[..., Result]
+    declaration: type[Options]
     options: dict[str, Any]
     variables: Mapping[str, Any] | None
 
@@ -62,17 +64,17 @@ class Call:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A pickle must not carry the columns and variables that the model does not use.
-        return Call, (self.function, self.options | {"data": None}, None)
+        return Call, (self.declaration, self.options | {"data": None}, None)
 
     def __call__(self, scope: Mapping[str, Any], formula: str | None, **changes: Any) -> Result:
-        check_options(changes, self.function)
         if self.variables is None and "data" not in changes:
             raise FrontierError("A pickle leaves the data behind. Pass data= to update.")
         options = self.options | changes
         if formula is not None:
             options["formula"] = updated(options["formula"], formula)
         kept = self._kept_variables(Scope(scope), options, changes | {"formula": formula})
-        return run(self.function, Scope(ChainMap(kept, scope)), options)  # type: ignore[arg-type]
+        variables = Scope(ChainMap(kept, scope))  # type: ignore[arg-type]
+        return run(self.declaration, variables, options, stacklevel=4)
 
     def _kept_variables(
         self, today: Scope, options: Mapping[str, Any], typed: Mapping[str, Any]
@@ -129,14 +131,18 @@ def _is_same(old: Any, new: Any) -> bool:
     return pd.Series(np.ravel(old), dtype=object).equals(pd.Series(np.ravel(new), dtype=object))
 
 
-def run(function: Callable[..., Result], scope: Scope, options: dict[str, Any]) -> Result:
-    call = Call(function, options, scope.used)
+def run(
+    declaration: type[Options], scope: Scope, options: dict[str, Any], stacklevel: int = 3
+) -> Result:
+    """`stacklevel` points the warnings at the user's line."""
+    check_given(options, declaration)
+    call = Call(declaration, options, scope.used)
     job = prepare(scope, **call.options)
     for caution in job.model.cautions():
-        warnings.warn(caution, FrontierWarning, stacklevel=4)
+        warnings.warn(caution, FrontierWarning, stacklevel=stacklevel)
     result = job()
     result.call = call
-    return warn(result, stacklevel=5)
+    return warn(result, stacklevel=stacklevel + 1)
 
 
 def warn(result: Result, stacklevel: int) -> Result:

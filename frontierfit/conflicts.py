@@ -1,45 +1,79 @@
 """Refuse options that are malformed, that need another, or that rule each other out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
+from typing import Any
 
 import numpy as np
 
-from frontierfit.declared import Options
+from frontierfit.declared import NO_SELECTION, SYSTEM_KINDS, FitOptions, Options, SystemOptions
 from frontierfit.distributions.error_term import SELECTION
 from frontierfit.distributions.firm_effect import FIXED, RANDOM
 from frontierfit.distributions.rules import Laguerre, Simulation
-from frontierfit.errors import check_count, choice, refuse
+from frontierfit.errors import (
+    UnknownOption,
+    check_count,
+    check_flag,
+    check_kind,
+    check_options,
+    choice,
+    refuse,
+)
 from frontierfit.estimation.covariance import KINDS
 from frontierfit.models.frontier.time_effects import LASTING, TIME_EFFECTS, TRANSIENT
 
 _MOST_CLASSES = 100
 
 
-def check(options: Options, in_grid: bool) -> None:
+def check_given(given: Mapping[str, Any], declaration: type[Options]) -> None:
+    """Refuse what is no call of `fit`, or of `fit_system`, before any value is read."""
+    is_system = declaration is SystemOptions
+    if is_system and given.keys() & {"selection", "selection_copula"}:
+        raise UnknownOption(NO_SELECTION)
+    for kind in SYSTEM_KINDS:
+        if kind in given and not is_system:
+            raise UnknownOption(f"{kind}= is an option of fit_system alone.")
+    check_options(given, declaration)
+    refuse(
+        is_system and all(given.get(kind) is None for kind in SYSTEM_KINDS),
+        "A system needs either prices= or equations=.",
+    )
+
+
+def check(options: FitOptions | SystemOptions, in_grid: bool) -> None:
     _check_model(options)
+    if isinstance(options, SystemOptions):
+        _check_system(options)
+    else:
+        _check_selection(options)
     _check_panel(options)
     _check_classes(options, in_grid)
     _check_method(options)
 
 
 def _check_model(options: Options) -> None:
-    cost, prices, equations = options.cost, options.prices, options.equations
-    refuse(not isinstance(cost, bool | np.bool_), f"cost must be True or False, not {cost!r}.")
-    refuse(
-        cost and prices is not None,
-        "cost=True conflicts with prices=, which describe a production frontier.",
-    )
-    refuse(
-        prices is not None and equations is not None, "Give either prices= or equations=, not both."
-    )
-    refuse(
-        equations is not None and not len(equations), "equations= is empty. Without any, use fit."
-    )
+    check_kind(options.cost, "cost", bool | np.bool_, "True or False")
     refuse(
         not isinstance(options.determinants, Mapping | None),
         "determinants= takes a dict, such as {'sigma_u': '~ age'}.",
     )
     refuse(SELECTION in (options.determinants or {}), "Give the selection's terms in selection=.")
+
+
+def _check_system(options: SystemOptions) -> None:
+    has_prices, equations = options.prices is not None, options.equations
+    refuse(
+        options.cost and has_prices,
+        "cost=True conflicts with prices=, which describe a production frontier.",
+    )
+    refuse(has_prices and equations is not None, "Give either prices= or equations=, not both.")
+    refuse(
+        isinstance(equations, Sized) and not len(equations),
+        "equations= is empty. Without any, use fit.",
+    )
+    check_flag(options.correlated_noise, "correlated_noise")
+
+
+def _check_selection(options: FitOptions) -> None:
     copula = options.selection_copula
     refuse(
         options.selection is None and not (isinstance(copula, str) and copula == "gaussian"),

@@ -115,19 +115,8 @@ def _is_slip(typed: str, name: str) -> bool:
     return same > 1 and len(word) > 4 and any(each.isalpha() for each in changed)
 
 
-def names_its_options(function: Callable[P, T]) -> Callable[P, T]:
-    """Answer an unknown keyword, such as R's name for an option, with ours."""
-
-    @wraps(function)
-    def checked(*arguments: P.args, **options: P.kwargs) -> T:
-        check_options(options, function)
-        return function(*arguments, **options)
-
-    return checked
-
-
 def checks_its_arguments(function: Callable[P, T]) -> Callable[P, T]:
-    """As `names_its_options`, and refuse a bad flag, `seed`, `n_jobs` or `alpha`."""
+    """Answer an unknown keyword with ours, and refuse a bad flag, `seed`, `n_jobs` or `alpha`."""
 
     @wraps(function)
     def checked(*arguments: P.args, **options: P.kwargs) -> T:

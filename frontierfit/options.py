@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from frontierfit.conflicts import check
-from frontierfit.declared import Options, Values
+from frontierfit.declared import FitOptions, Options, SystemOptions, declaration_for
 from frontierfit.distributions.error_term import SELECTION, ErrorTerm
 from frontierfit.distributions.firm_effect import FIXED, FirmEffect
 from frontierfit.distributions.joint import ErrorDistribution, OneSided
@@ -38,6 +38,8 @@ from frontierfit.numerics.special import quiet
 from frontierfit.progress import watched
 from frontierfit.result import Result
 
+Values: TypeAlias = Mapping[str, float] | pd.Series
+
 
 @dataclass(frozen=True)
 class Job:
@@ -64,20 +66,20 @@ def prepare(
 
     `in_grid`, one class may have a `membership`, so that its rows are those of its rivals.
     """
-    options = Options(**given)
+    options = declaration_for(given)(formula, data, **given)
     check(options, in_grid)
     formula, bar = split_formula(formula)
     default = "truncnormal" if bar else "halfnormal"
     inefficiency = family("inefficiency", _or(options.inefficiency, default))
     determinants = _with_bar(options.determinants or {}, bar, inefficiency)
-    design = _design(options, formula, determinants, data, scope)
+    design = _design(options, formula, determinants, scope)
     effect = _firm_effect(options)
     choices = Choices(
         _distribution(options, design, inefficiency),
         scaling=options.scaling is not None,
         time_effect=_time_effect(options, effect),
         integration=options.integration,
-        pieces=_pieces(options, design, effect),
+        pieces=_pieces(design, effect),
     )
     model = _model(options, design, choices, determinants, effect)
     constraints = (
@@ -108,11 +110,7 @@ def _with_bar(
 
 
 def _design(
-    options: Options,
-    formula: str,
-    determinants: dict[str, str],
-    data: Any,
-    scope: Mapping[str, Any],
+    options: Options, formula: str, determinants: dict[str, str], scope: Mapping[str, Any]
 ) -> Design:
     odds = options.membership if options.fully_efficient is None else options.fully_efficient
     odds = "~ 1" if odds is None and options.class_count > 1 else odds
@@ -120,23 +118,23 @@ def _design(
         formula,
         determinants if odds is None else determinants | {ODDS: odds},
         options.scaling,
-        options.prices,
-        options.equations,
-        options.panel,
-        options.weights,
-        options.cluster,
-        options.subset,
+        panel=options.panel,
+        weights=options.weights,
+        cluster=options.cluster,
+        subset=options.subset,
         fixed_effects=options.firm_effect == FIXED,
     )
-    if options.selection is None:
-        design = build_design(specification, data, scope)
+    if isinstance(options, SystemOptions):
+        specification = replace(specification, prices=options.prices, equations=options.equations)
+    if isinstance(options, FitOptions) and options.selection is not None:
+        design = selected_design(specification, options.selection, SELECTION, options.data, scope)
     else:
-        design = selected_design(specification, options.selection, SELECTION, data, scope)
+        design = build_design(specification, options.data, scope)
     if design.panel is not None and options.time_effect in TIME_EFFECTS:
         whole = design.population or design
         assert whole.panel is not None
         whole.panel.check_spacing(whole.index[whole.kept])
-    return design if options.prices is None else with_priced_inputs(design)
+    return design if design.prices is None else with_priced_inputs(design)
 
 
 def _firm_effect(options: Options) -> FirmEffect | None:
@@ -157,14 +155,14 @@ def _time_effect(options: Options, effect: FirmEffect | None) -> str | None:
     return None if options.time_effect == LASTING else options.time_effect
 
 
-def _pieces(options: Options, design: Design, effect: FirmEffect | None) -> tuple[Piece, ...]:
+def _pieces(design: Design, effect: FirmEffect | None) -> tuple[Piece, ...]:
     """What a firm's rows share comes first, since the others build on its integral."""
     pieces: list[Piece] = [FirmEffects(effect)] if effect else []
-    if options.equations is not None:
+    if design.equations:
         pieces += [Equations(), FirstStage(excluded_instruments(design))]
-    if options.prices is not None:
+    if design.prices is not None:
         pieces += [Equations(), PriceConditions()]
-    if options.selection is not None:
+    if design.population is not None:
         pieces.append(Probit())
     return tuple(pieces)
 
@@ -177,7 +175,7 @@ def _model(
     effect: FirmEffect | None,
 ) -> Model:
     distribution, count = choices.distribution, options.class_count
-    means = [f"mu.{error.label}" for error in distribution.errors[1:] if options.prices is not None]
+    means = [f"mu.{error.label}" for error in distribution.errors[1:] if design.prices is not None]
     parameters = [*distribution.parameters, *means, *(effect.names if effect else ())]
     prefixes = [f"class{k}." for k in range(1, count + 1) if count > 1]
 
@@ -214,9 +212,9 @@ def named_values(given: Values | None) -> Mapping[str, float] | None:
 
 
 def _distribution(
-    options: Options, design: Design, inefficiency: Inefficiency
+    options: FitOptions | SystemOptions, design: Design, inefficiency: Inefficiency
 ) -> ErrorDistribution:
-    if options.prices is not None or options.equations is not None:
+    if isinstance(options, SystemOptions):
         return _system_errors(options, design, inefficiency)
     noise = ErrorTerm(
         family("noise", options.noise), family("copula", _or(options.copula, "independence"))
@@ -228,7 +226,7 @@ def _distribution(
 
 
 def _system_errors(
-    options: Options, design: Design, inefficiency: Inefficiency
+    options: SystemOptions, design: Design, inefficiency: Inefficiency
 ) -> ErrorDistribution:
     structure, copula = choice("structure", options.structure, STRUCTURES), options.copula
     noise, allocative = family("noise", options.noise), family("noise", options.allocative)

@@ -1,6 +1,6 @@
 """Fit a grid of models, rank them, and average their scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any
 
@@ -8,30 +8,17 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.scores import point_scores
-from frontierfit.api import fit, fit_system
 from frontierfit.call import Call, Scope
+from frontierfit.conflicts import check_given
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import ConvergenceError, FrontierError, check_jobs, check_options
+from frontierfit.declared import declaration_for
+from frontierfit.errors import ConvergenceError, FrontierError, check_jobs
 from frontierfit.inference import parallel
 from frontierfit.inference.comparison import compare
 from frontierfit.inference.fitted import require_same_rows
 from frontierfit.numerics.special import quiet
 from frontierfit.options import Job, prepare
 from frontierfit.result import Result
-
-#: The options for which a list means a choice.
-_GRID = (
-    "inefficiency",
-    "noise",
-    "copula",
-    "allocative",
-    "structure",
-    "time_effect",
-    "classes",
-    "firm_effect",
-    "persistent",
-    "selection_copula",
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,20 +89,22 @@ def select(
     1.0
     """
     scope = Scope(caller_scope(1))
-    function = fit_system if options.keys() & {"prices", "equations"} else fit
-    check_options(options, function)
+    declaration = declaration_for(options)
+    check_given(options, declaration)
     check_jobs(n_jobs)
-    axes = {
-        name: options.pop(name) for name in _GRID if isinstance(options.get(name), list | tuple)
-    }
+    gridded = (option.name for option in fields(declaration) if option.metadata.get("grid"))
+    axes = {name: options[name] for name in gridded if isinstance(options.get(name), list | tuple)}
     jobs: dict[str, Job | str] = {}
     errors, calls = [], {}
     for values in product(*axes.values()):
         chosen = options | dict(zip(axes, values, strict=True))
-        label = " / ".join(str(getattr(value, "name", value)) for value in values) or "model"
-        if chosen.get("structure") == "jointnormal" and "copula" in axes:
-            label, chosen["copula"] = "jointnormal", None
-        calls[label] = Call(function, {"formula": formula, "data": data, **chosen}, scope.used)
+        named = list(axes)
+        if chosen.get("structure") == "jointnormal" and "copula" in axes:  # it takes no copula
+            chosen["copula"] = None
+            named = [name for name in dict.fromkeys([*axes, "structure"]) if name != "copula"]
+        label = " / ".join(str(getattr(chosen[name], "name", chosen[name])) for name in named)
+        label = label or "model"
+        calls[label] = Call(declaration, {"formula": formula, "data": data, **chosen}, scope.used)
         try:
             jobs[label] = prepare(scope, formula, data, in_grid=True, **chosen)
         except Exception as error:  # a plugin can fail in any way

@@ -1,5 +1,6 @@
 """Data as people keep it, and options as people mistype them, from the call to the result."""
 
+import inspect
 import subprocess
 import sys
 from functools import cache
@@ -237,3 +238,36 @@ def test_a_far_offset_in_scaling_gives_the_clean_answer_or_names_the_column():
 def test_options_are_refused_not_ignored(call):
     with pytest.raises(ff.FrontierError):
         call()
+
+
+def test_the_signatures_show_each_functions_own_options():
+    of_fit, of_system = (inspect.signature(call).parameters for call in (ff.fit, ff.fit_system))
+    assert list(of_fit)[:2] == list(of_system)[:2] == ["formula", "data"]
+    assert (of_fit["copula"].default, of_system["copula"].default) == ("independence", None)
+    assert of_fit.keys() - of_system.keys() == {"selection", "selection_copula"}
+    assert of_fit["vcov"].kind is inspect.Parameter.KEYWORD_ONLY
+
+
+@pytest.mark.parametrize(
+    ("call", "options", "message"),
+    [
+        (ff.fit_system, {"equations": ["x1 ~ z1"], "selection": "s ~ z"}, "is not defined"),
+        (ff.select, {"equations": ["x1 ~ z1"], "selection": "s ~ z"}, "is not defined"),
+        (ff.fit_system, {"equation": ["x1 ~ z1"]}, "Did you mean 'equations'"),
+        (ff.fit_system, {"equations": ["x1 ~ z1"], "correlated_noise": "no"}, "True or False"),
+        (ff.fit, {"equations": ["x1 ~ z1"]}, "fit_system alone"),
+        (ff.metafrontier, {"equations": ["x1 ~ z1"], "classes": 2}, "fit_system alone"),
+        (ff.fit, {"inefficiency": np.ones(3)}, "inefficiency must be a name"),
+        (ff.fit, {"selection_copula": np.ones(3)}, "needs selection="),
+        (ff.fit, {"selection": "I(z2 > 1) ~ z1", "selection_copula": np.ones(3)}, "must be a name"),
+    ],
+)
+def test_a_misplaced_or_malformed_option_is_named(call, options, message):
+    with pytest.raises(ff.FrontierError, match=message):
+        call("y ~ x1", ff.datasets.endogenous(60), **options)
+
+
+def test_warnings_point_at_the_users_line():
+    with pytest.warns(ff.FrontierWarning) as caught:
+        ff.fit("log_y ~ log_x1 + log_x2", ff.datasets.farms(), cost=True).update(vcov="opg")
+    assert {warning.filename for warning in caught} == {__file__}

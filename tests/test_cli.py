@@ -133,6 +133,31 @@ def test_panels_and_systems(run):
     )
 
 
+def test_a_system_takes_a_panel_and_ranks_its_firms(run):
+    data = ff.datasets.endogenous(120).assign(firm=[*range(30)] * 4, year=sorted([1, 2, 3, 4] * 30))
+    data.to_csv("firms.csv", index=False)
+    flags = "--equations x1~z1 --copula independence --panel firm year --ranking ranks.csv --json"
+    expected = ff.fit_system(
+        "y ~ x1 + x2", data, equations=["x1~z1"], copula="independence", panel=("firm", "year")
+    )
+    assert_same_fit(run("system", "y ~ x1 + x2", "firms.csv", *flags.split()), expected)
+    assert_allclose(pd.read_csv("ranks.csv", index_col="firm"), expected.ranking(), atol=1e-6)
+
+
+def test_selection_in_a_panel_ranks_the_firms_that_are_seen(run):
+    data = ff.datasets.adopters(150).assign(firm=[*range(50)] * 3, year=sorted([1, 2, 3] * 50))
+    data = data.sample(frac=1, random_state=0)
+    data.to_csv("seeds.csv", index=False)
+    flags = "--selection adopted~advice --panel firm year --scores te.csv --ranking ranks.csv"
+    run("fit", FORMULA, "seeds.csv", *flags.split())
+    seen = data["adopted"] == 1
+    scores, ranks = pd.read_csv("te.csv"), pd.read_csv("ranks.csv", index_col="firm")
+    assert scores["te"].notna().tolist() == seen.tolist()
+    by_firm = scores["te"].groupby(data["firm"].to_numpy()).mean().dropna()
+    assert ranks.index.tolist() == by_firm.index.tolist() and len(ranks) < 50
+    assert_allclose(ranks["te"], by_firm, atol=1e-3)
+
+
 @pytest.mark.parametrize(("command", "call"), [("fit", ff.fit), ("system", ff.fit_system)])
 def test_every_option_of_python_is_offered(command, call, capsys):
     with pytest.raises(SystemExit):
@@ -181,6 +206,7 @@ def test_a_workbook_of_scores_and_a_plot(run):
         ((*FIT, "--integration", "gauss"), "laguerre:NODES"),
         ((*FIT, "--encoding", "klingon"), "encoding"),
         (("system", FORMULA, "farms.csv"), "--prices"),
+        (("system", FORMULA, "farms.csv", "--prices", "p", "--selection", "s~z"), "not defined"),
     ],
 )
 def test_errors_are_one_line(arguments, message, refused):

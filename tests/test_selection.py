@@ -87,6 +87,13 @@ def test_systems_and_panels():
     assert "eta" in panels.best.params
 
 
+def test_the_joint_normal_takes_no_copula_but_keeps_the_other_choices():
+    data = ff.datasets.plants(80).assign(firm=[*range(40)] * 2, year=[1] * 40 + [2] * 40)
+    choices = {"structure": ["jointnormal"], "copula": ["fgm"], "time_effect": [None, "transient"]}
+    grid = ff.select(FORMULA, data, prices=PRICES[:2], panel=PANEL, **choices)
+    assert sorted(grid.table.index) == ["None / jointnormal", "transient / jointnormal"]
+
+
 @pytest.mark.parametrize("options", [{"copulas": ["fgm"]}, {"copula": []}, {"copula": ["frnak"]}])
 def test_bad_options_are_refused(options):
     with pytest.raises(ff.FrontierError):

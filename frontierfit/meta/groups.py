@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from frontierfit.api import fit
 from frontierfit.call import Call, Scope
 from frontierfit.data.groups import read_groups
 from frontierfit.data.source import Source
 from frontierfit.data.values import labels_of
+from frontierfit.declared import FitOptions
 from frontierfit.errors import DataError, FrontierError, FrontierWarning, refuse, unknown
 from frontierfit.formula import Design, Specification
 from frontierfit.formula.sample import chosen_rows
@@ -37,7 +37,7 @@ def naming(name: object) -> Iterator[None]:
 
 def fitted(job: Job, scope: Scope, options: dict[str, Any], name: str) -> Result:
     result = job()
-    result.call = Call(fit, options, scope.used)
+    result.call = Call(FitOptions, options, scope.used)
     if result.status != "interior":
         warnings.warn(
             f"In {name}: {' '.join(result.status_notes())}", FrontierWarning, stacklevel=6

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from frontierfit.api import fit
 from frontierfit.call import Scope, detached
+from frontierfit.conflicts import check_given
 from frontierfit.data.source import caller_scope
-from frontierfit.errors import FrontierWarning, check_options, checks_its_arguments, choice, refuse
+from frontierfit.declared import FitOptions
+from frontierfit.errors import FrontierWarning, checks_its_arguments, choice, refuse
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.meta.bootstrap import MetafrontierBootstrap, bootstrap
 from frontierfit.meta.equality import one_technology
@@ -231,7 +232,7 @@ def build(
     second_step = METHODS[choice("method", method, METHODS)]
     refuse(not isinstance(meta, Mapping | None), "meta= takes a dict of the options of fit.")
     refuse(method != "stochastic" and bool(meta), "meta= is for method='stochastic'.")
-    check_options([*options, *(meta or ())], fit)
+    check_given({**options, **(meta or {})}, FitOptions)
     refuse(
         group is None and options.get("classes") in (None, 1),
         "A metafrontier needs group=, or classes= for latent ones.",
