@@ -17,7 +17,7 @@ from frontierfit.estimation.covariance import KINDS
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.families import Inefficiency, family
 from frontierfit.formula import Design, Specification, build_design, split_formula
-from frontierfit.formula.selection import selected_design
+from frontierfit.formula.heckman_population import selected_design
 from frontierfit.models.constraints import monotone, refuse_contradictions, written
 from frontierfit.models.frontier.build import Choices, match_determinants
 from frontierfit.models.frontier.model import Frontier

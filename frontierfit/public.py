@@ -35,6 +35,7 @@ from frontierfit.inference.posterior import Posterior
 from frontierfit.inference.vuong import vuong
 from frontierfit.meta.bootstrap import MetafrontierBootstrap
 from frontierfit.meta.result import Metafrontier, metafrontier
+from frontierfit.model_choice import Selection, select
 from frontierfit.models.model import Model
 from frontierfit.models.predictors import ParameterTable
 from frontierfit.models.sample import Sample
@@ -43,7 +44,6 @@ from frontierfit.parameters import Parameter
 from frontierfit.reports.tables import table
 from frontierfit.reports.technology import Technology
 from frontierfit.result import Result
-from frontierfit.selection import Selection, select
 
 __all__ = [
     "Bootstrap",

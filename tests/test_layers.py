@@ -6,7 +6,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1] / "frontierfit"
 LAYERS = """
     habits progress errors parameters numerics families distributions data formula models estimation
-    analysis inference reports result declared conflicts options call api selection
+    analysis inference reports result declared conflicts options call api model_choice
     meta datasets testing public __init__ cli __main__
 """.split()  # noqa: SIM905
 

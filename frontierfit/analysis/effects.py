@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from frontierfit.analysis.rows import Rows
+from frontierfit.analysis.rows import RowFigures
 from frontierfit.distributions.joint import OneSided
 from frontierfit.distributions.moments import marginal_moments
 from frontierfit.errors import FrontierError
@@ -52,7 +52,7 @@ def marginal_effects(
                 columns[name] = of_u.derivative(move)
         return columns
 
-    table = Rows(estimate, components, design).table(effects, average)
+    table = RowFigures(estimate, components, design).table(effects, average)
     lacks_u = average and estimate.diagnosis.no_inefficiency
     return table.assign(std_error=np.nan) if lacks_u else table
 

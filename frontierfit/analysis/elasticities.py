@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.roles import evident_inputs
-from frontierfit.analysis.rows import Rows, coefficients_of
+from frontierfit.analysis.rows import RowFigures, coefficients_of
 from frontierfit.analysis.technology import WRONG_SIGN
 from frontierfit.errors import FrontierError, FrontierWarning
 from frontierfit.estimation.estimate import Estimate
@@ -23,7 +23,7 @@ SUM = "sum"
 
 def elasticities(estimate: Estimate, components: list[Component], average: bool) -> pd.DataFrame:
     frontier = components[0].frontier
-    rows, surface = Rows(estimate, components, frontier.design), Surface(frontier.design)
+    rows, surface = RowFigures(estimate, components, frontier.design), Surface(frontier.design)
     variables, doubt = evident_inputs(frontier, surface)
     if not variables:
         raise FrontierError("The frontier has no numeric input, so it has no elasticities.")

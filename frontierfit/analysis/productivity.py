@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.parameters import with_errors
-from frontierfit.analysis.rows import Rows, coefficients_of
+from frontierfit.analysis.rows import RowFigures, coefficients_of
 from frontierfit.analysis.scores import point_scores
-from frontierfit.analysis.technology import TECHNICAL_CHANGE, Derivatives
+from frontierfit.analysis.technology import TECHNICAL_CHANGE, TechnologySlopes
 from frontierfit.formula.surface import Linear
 from frontierfit.models.model import Component
 from frontierfit.parameters import Array, Numbers
@@ -25,7 +25,7 @@ BY = ("row", "firm", "period")
 
 
 class Productivity:
-    def __init__(self, rows: Rows, derivatives: Derivatives) -> None:
+    def __init__(self, rows: RowFigures, derivatives: TechnologySlopes) -> None:
         assert rows.design.panel is not None
         self.rows, self.derivatives, self.panel = rows, derivatives, rows.design.panel
         roles, surface = derivatives.roles, derivatives.surface

@@ -20,7 +20,7 @@ def coefficients_of(component: Component, params: Array) -> Array:
     return params[component.frontier.parameters.slices["e"]]
 
 
-class Rows:
+class RowFigures:
     """A design's rows. Where a row may lie on several frontiers, its probabilities weigh them."""
 
     def __init__(

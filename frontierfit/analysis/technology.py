@@ -26,7 +26,7 @@ RETURNS, TECHNICAL_CHANGE = "returns_to_scale", "technical_change"
 WRONG_SIGN, _WRONG_CURVATURE = -1e-7, 1e-6
 
 
-class Derivatives:
+class TechnologySlopes:
     """Those of F on some rows, and what follows from them for one frontier's coefficients `b`."""
 
     def __init__(self, roles: Roles, design: Design, known: Mapping[Node, float]) -> None:
@@ -115,10 +115,10 @@ class Derivatives:
         }
 
 
-def on_new_data(roles: Roles, fitted: Design, data: Any) -> Derivatives:
+def on_new_data(roles: Roles, fitted: Design, data: Any) -> TechnologySlopes:
     """A response that is linear in logs has known slopes, so new data need not have it."""
     own = Surface(fitted).response_slopes(roles.levels)
     if all(np.allclose(each, each[0], rtol=1e-7) for each in own.values()):
         known = {each: float(np.mean(values)) for each, values in own.items()}
-        return Derivatives(roles, fitted.replay(data, frontier_only=True), known)
-    return Derivatives(roles, fitted.replay(data), {})
+        return TechnologySlopes(roles, fitted.replay(data, frontier_only=True), known)
+    return TechnologySlopes(roles, fitted.replay(data), {})

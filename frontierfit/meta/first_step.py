@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.analysis.parameters import with_errors
-from frontierfit.analysis.rows import Rows, coefficients_of
+from frontierfit.analysis.rows import RowFigures, coefficients_of
 from frontierfit.analysis.scores import point_scores
 from frontierfit.errors import DataError
 from frontierfit.formula import Design, Matrix
@@ -41,7 +41,7 @@ class Group:
 
     def _chances(self, params: Array) -> Array:
         """(frontiers, rows)."""
-        chances = Rows(self.result.estimate, self.components, self.design).chances(params)
+        chances = RowFigures(self.result.estimate, self.components, self.design).chances(params)
         return self.design.align(chances.T)[self.positions].T
 
     def _regressions(self, params: Array) -> Array:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from frontierfit.analysis.productivity import BY, Productivity
 from frontierfit.analysis.roles import Roles
-from frontierfit.analysis.rows import Rows, coefficients_of
-from frontierfit.analysis.technology import Derivatives, on_new_data
+from frontierfit.analysis.rows import RowFigures, coefficients_of
+from frontierfit.analysis.technology import TechnologySlopes, on_new_data
 from frontierfit.errors import FrontierError, checks_its_arguments, choice
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.models.model import Component, Model
@@ -41,7 +41,7 @@ class Technology:
         self._components = components(estimate.model)
         frontier = self._components[0].frontier
         self._design, self._sign = frontier.design, frontier.distribution.sign
-        self._derivatives = Derivatives(roles, self._design, {})
+        self._derivatives = TechnologySlopes(roles, self._design, {})
         self._check_direction()
 
     def __repr__(self) -> str:
@@ -64,9 +64,9 @@ class Technology:
                 f"and outputs=, and that cost={self._sign < 0} suits the response."
             )
 
-    def _on(self, data: Any) -> tuple[Rows, Derivatives]:
+    def _on(self, data: Any) -> tuple[RowFigures, TechnologySlopes]:
         found = self._derivatives if data is None else on_new_data(self._roles, self._design, data)
-        return Rows(self._estimate, self._components, found.surface.design, data), found
+        return RowFigures(self._estimate, self._components, found.surface.design, data), found
 
     @checks_its_arguments
     @watched
@@ -165,8 +165,8 @@ class Technology:
         if data is not None:
             components = self._components_of(self._estimate.model.for_new_data(data))
             design = rows.design.replay(data)
-            rows = Rows(self._estimate, components, design, data)
-            derivatives = Derivatives(self._roles, design, {})
+            rows = RowFigures(self._estimate, components, design, data)
+            derivatives = TechnologySlopes(self._roles, design, {})
         changes = Productivity(rows, derivatives)
         if by == "row" and not average:
             return rows.table(changes.figures, False, std_errors)
