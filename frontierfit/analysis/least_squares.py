@@ -23,8 +23,8 @@ def least_squares_table(estimate: Estimate) -> pd.DataFrame:
     entry = frontier.natural.parameters["e"]
     columns = np.vstack([entry.basis, -np.asarray(entry.offset)])
     freedom = groups.count
-    if frontier.integral.absorbed:
-        columns = frontier.within_firms(columns)
+    if frontier.has_fixed_effects:
+        columns = groups.within(columns)
         freedom -= groups.units
     root = np.ones(groups.count) if sample.row_weights is None else np.sqrt(sample.row_weights)
     basis, triangle = np.linalg.qr((columns[:-1] * root).T)

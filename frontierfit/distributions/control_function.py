@@ -60,7 +60,7 @@ class ControlFunction(Integral):
         return self.general.absorbed
 
     def _within(self, rows: Rows, by_row: Array) -> Array:
-        return by_row - rows.repeat(rows.mean(by_row)) if self.absorbed else by_row
+        return rows.within(by_row) if self.absorbed else by_row
 
     def _standardised(self, rows: Rows) -> dict[str, Any]:
         """Each w over its scale, and the partial correlations."""
@@ -96,7 +96,9 @@ class ControlFunction(Integral):
         return self.distribution.of_residual(rows)[1].changed(controlled)
 
     def composed_errors(self, rows: Rows) -> Rows:
-        return self.general.composed_errors(rows)
+        keys = (error.residual for error in self.distribution.errors[1:])
+        within = {key: self._within(rows, rows.values[key]) for key in keys}
+        return self.general.composed_errors(rows.changed(within))
 
     def density(
         self, rows: Rows, rule: Rule, derivatives: bool = False, grids: Grids | None = None

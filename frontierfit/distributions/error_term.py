@@ -43,6 +43,11 @@ class ErrorTerm:
     def residual(self) -> str:
         return "e" if self.label is None else f"w.{self.label}"
 
+    @property
+    def owner(self) -> str:
+        """Of its entries in a table. No variable's name can make it that of another error."""
+        return "v" if self.label is None else self.residual
+
     @cached_property
     def scale(self) -> str:
         return self._name("sigma_v")

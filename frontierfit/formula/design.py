@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from frontierfit.errors import DataError
 from frontierfit.formula.evaluation import Evaluator, Memory
 from frontierfit.formula.functions import SHIFTS
 from frontierfit.formula.layout import Atoms, whole_matrix
-from frontierfit.formula.matrix import Matrix
+from frontierfit.formula.matrix import COLLINEAR, Matrix
 from frontierfit.formula.redundancy import Redundancy
 from frontierfit.formula.sample import Levels, atom_values, chosen_rows, complete_rows, read_weights
 from frontierfit.formula.slopes import Slopes, slope_name
@@ -59,9 +60,20 @@ class Recipe:
             role: Redundancy.of(matrix, atoms, firms if role in absorbing else None)
             for role, matrix in matrices.items()
         }
+        omitted = {role: redundancy.names for role, redundancy in redundancies.items()}
+        if firms is not None:
+            # A determinant that never changes has joined each equation, whose effects absorb it.
+            joined = {term for side in self.parts.explanatory().values() for term in side.products}
+            for role in absorbing[1:]:
+                matrix = matrices[role].without(omitted[role])
+                ranges = pd.DataFrame(matrix.values).groupby(firms.firm).std(ddof=0).max()
+                is_constant = ranges <= COLLINEAR * matrix.values.std(axis=0)
+                columns = zip(matrix.names, matrix.terms, is_constant, strict=True)
+                omitted[role] += tuple(
+                    name for name, term, lost in columns if lost and term in joined
+                )
         sides = {
-            role: replace(terms, omitted=redundancies[role].names)
-            for role, terms in self.parts.sides.items()
+            role: replace(terms, omitted=omitted[role]) for role, terms in self.parts.sides.items()
         }
         return replace(self, parts=replace(self.parts, sides=sides), redundancies=redundancies)
 
@@ -215,6 +227,16 @@ class Design:
         """Whether these determinants include a factor."""
         atoms = self.recipe.parts.sides[determinants_role(source)].atoms
         return any(map(self.is_factor, atoms))
+
+    def refuse_endogenous(self, source: str, what: str) -> None:
+        """For determinants of something that the endogenous variables' own density depends on."""
+        parts = self.recipe.parts
+        for atom, left in product(parts.sides[determinants_role(source)].atoms, parts.endogenous):
+            if set(atom.names()).issuperset(left.names()) and not atom.calls("lag"):
+                raise DataError(
+                    f"{what} cannot depend on {atom.text}. It helps to explain that endogenous "
+                    "variable, so the likelihood would not be defined."
+                )
 
     def is_factor(self, atom: Node) -> bool:
         return bool(self.recipe.levels and self.recipe.levels[atom])

@@ -82,7 +82,7 @@ def _has_fixed_effects(estimate: Estimate) -> bool:
     components = frontiers_of(estimate.model, estimate.params)
     if len(components) > 1:
         raise FrontierError("hausman compares one frontier with another, and takes no classes.")
-    return bool(components[0].frontier.integral.absorbed)
+    return components[0].frontier.has_fixed_effects
 
 
 def _settled(estimate: Estimate, names: list[str]) -> Array:

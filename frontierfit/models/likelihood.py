@@ -34,7 +34,7 @@ Feature: TypeAlias = Literal[
     "time-varying inefficiency",
     "persistent inefficiency",
     "firm effect",
-    "selection",
+    "selection dependence",
     "probit",
 ]
 #: What a model may lack, such as one whose likelihood is no true density.

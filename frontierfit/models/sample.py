@@ -63,7 +63,7 @@ class Sample:
             None if self.labels is None else self.labels[units],
         )
 
-    def spread(self, by_scored_unit: Array, rest: Numbers = 0.0) -> Array:
+    def expanded(self, by_scored_unit: Array, rest: Numbers = 0.0) -> Array:
         """Along the last axis, a value for every unit: `rest` for those without a response."""
         if self.seen is None:
             return by_scored_unit

@@ -30,6 +30,10 @@ class Groups:
         """The mean over each unit's rows, which lie along the last axis."""
         return self.total(by_row, axis=-1) / self.sizes
 
+    def within(self, by_row: Array) -> Array:
+        """Along the last axis, the deviations from each unit's mean."""
+        return by_row - self.mean(by_row)[..., self.unit_of_row]
+
     def repeat(self, by_unit: Array) -> Array:
         """Each unit's value on each of its rows."""
         if self.first_rows is None or np.size(by_unit) == 1:

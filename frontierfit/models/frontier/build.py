@@ -115,7 +115,9 @@ def table(design: Design, choices: Choices, whiten: bool) -> ParameterTable:
     """On the design's rows: the frontier, the errors with any equations, and the pieces' own."""
     regressions = [Regression("e", "", design.response, design.frontier)]
     regressions += [each for piece in choices.pieces for each in piece.regressions(design, choices)]
-    frontier, *equations = (_fitted(each, design, choices, whiten) for each in regressions)
+    frontier, *equations = (
+        _regression_entry(each, design, choices, whiten) for each in regressions
+    )
     units = {entry.key: entry.unit for entry in (frontier, *equations)}
     entries = [frontier]
     for entry in constants(choices.distribution, units, len(design.kept)):
@@ -133,10 +135,10 @@ def table(design: Design, choices: Choices, whiten: bool) -> ParameterTable:
     )
 
 
-def _fitted(
+def _regression_entry(
     regression: Regression, design: Design, choices: Choices, whiten: bool
 ) -> LinearPredictor:
-    own = (piece.fitted(regression, design, whiten) for piece in choices.pieces)
+    own = (piece.regression_entry(regression, design, whiten) for piece in choices.pieces)
     return next(filter(None, own), None) or least_squares(regression, design.weights, whiten)
 
 
@@ -183,7 +185,7 @@ def constants(
     for name, each in distribution.shapes.items():
         kinds[name] = (Role.LOCATION, "u", units["e"]) if each.in_units else (Role.SHAPE, "u", 1.0)
     for error in distribution.errors:
-        owner = error.label or "v"
+        owner = error.owner
         kinds[error.scale] = Role.SCALE, owner, units[error.residual]
         kinds |= dict.fromkeys(error.shapes, (Role.SHAPE, owner, 1.0))
         kinds |= dict.fromkeys(error.dependence, (Role.DEPENDENCE, owner, 1.0))

@@ -95,11 +95,11 @@ class WithTerms(Evaluation):
         self, errors: Evaluation, sample: Sample, terms: list[tuple[slice, Array, Array]]
     ) -> None:
         self.errors, self.sample, self.terms = errors, sample, terms
-        self.loglikeobs = sample.spread(errors.loglikeobs) + sum(logs for _, logs, _ in terms)
+        self.loglikeobs = sample.expanded(errors.loglikeobs) + sum(logs for _, logs, _ in terms)
 
     @cached_property
     def score_obs(self) -> Array:
-        scores = self.sample.spread(self.errors.score_obs).copy()
+        scores = self.sample.expanded(self.errors.score_obs).copy()
         for part, _, slopes in self.terms:
             scores[part] += slopes
         return scores

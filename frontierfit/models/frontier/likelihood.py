@@ -96,10 +96,9 @@ class FrontierLikelihood(Model):
             residuals = piece.ols_residuals(self, residuals)
         return residuals
 
-    def within_firms(self, by_row: Array) -> Array:
-        """Along the last axis, the deviations from each firm's mean."""
-        firms = self.scored.groups
-        return by_row - firms.mean(by_row)[..., firms.unit_of_row]
+    @property
+    def has_fixed_effects(self) -> bool:
+        return self.integral.absorbed > 0
 
     @property
     def lasting(self) -> Array | None:
@@ -216,7 +215,7 @@ class FrontierLikelihood(Model):
         for chunk in self.chunks:
             rows = chunk.by_firm(chunk.values(coefficients)[0])
             parts.append(self.integral.density(rows, rule).log - chunk._log_units)
-        logs = self.sample.spread(np.concatenate(parts))
+        logs = self.sample.expanded(np.concatenate(parts))
         return sum((term(coefficients[part])[0] for part, term in self._terms), logs)
 
     def llfs(self, points: Array, precision: Precision) -> Array:

@@ -96,14 +96,7 @@ class Frontier(FrontierLikelihood):
         return self.of(self.design, self.choices, whiten=False)
 
     def lacks(self, what: Lack) -> str | None:
-        if what == "whole samples" and self.sample.seen is not None:
-            units = "firms" if self.sample.is_panel else "rows"
-            return (
-                "Rows without a response may lack regressors too, so a whole sample cannot be "
-                f"drawn from the model. Resample with method={units!r}."
-            )
-        structure = self.distribution.structure
-        return None if structure.proper else structure.lacks(what)
+        return next(filter(None, (piece.lacks(self, what) for piece in self.pieces)), None)
 
     # The search, and nested models.
 
@@ -201,7 +194,7 @@ class Frontier(FrontierLikelihood):
         values, firms = current.values_at(params, residuals=True), self.scored.groups
         drawn = self.integral.draw_errors(self.by_firm(values), generator)
         keys = [error.residual for error in self.distribution.errors]
-        if self.integral.absorbed:  # a fixed effect stays at the firm's mean residual
+        if self.has_fixed_effects:  # each stays at the firm's mean residual
             fitted = self.values_at(params, residuals=True)
             drawn = {
                 k: drawn[k] + firms.repeat(firms.mean(fitted[k]) - drawn[k].mean()) for k in keys
@@ -234,7 +227,7 @@ class Frontier(FrontierLikelihood):
 
         design, whole = weighed(self.design, self.scored, weights), self.sample
         if design.population is not None:
-            population = weighed(design.population, whole, whole.spread(weights, weights.mean()))
+            population = weighed(design.population, whole, whole.expanded(weights, weights.mean()))
             design = replace(design, population=population)
         return self.rebuilt(design)
 
@@ -350,7 +343,7 @@ class Frontier(FrontierLikelihood):
 
     def profiled(self) -> list[str]:
         table = self.parameters
-        of_equations = {"", *(error.label for error in self.distribution.errors)}
+        of_equations = {"", *(error.owner for error in self.distribution.errors[1:])}
         intercept = table["e"].names[:1] if table["e"].has_intercept else ()
         constants = (entry for entry in table.entries if entry.constant)
         return [

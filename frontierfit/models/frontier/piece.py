@@ -15,7 +15,7 @@ from frontierfit.distributions.integral import Integral
 from frontierfit.distributions.joint import OneSided
 from frontierfit.formula import Design, Matrix
 from frontierfit.formula.syntax import Node
-from frontierfit.models.likelihood import Feature
+from frontierfit.models.likelihood import Feature, Lack
 from frontierfit.models.maximum import Maximum
 from frontierfit.models.model import Description, Model, NotNested
 from frontierfit.models.plan import Searcher
@@ -63,7 +63,7 @@ class Piece:
         """The equations that it adds beside the frontier."""
         return []
 
-    def fitted(
+    def regression_entry(
         self, regression: Regression, design: Design, whiten: bool
     ) -> LinearPredictor | None:
         """A regression's entry, if it is not that of least squares."""
@@ -75,6 +75,10 @@ class Piece:
 
     def check(self, model: "Frontier") -> None:
         """Refuse a model that it leaves undefined or unidentified."""
+
+    def lacks(self, model: "Frontier", what: Lack) -> str | None:
+        """Why a model with this piece has no such thing, if it has none."""
+        return None
 
     # Its part in the likelihood.
 

@@ -99,7 +99,7 @@ class MixtureLikelihood(Model):
     def covariates(self) -> Array:
         """z, as (coefficients, units). A unit without a response says nothing of its class."""
         z = self.scored.groups.first(self.parameters[self.odds[0]].basis.T).T
-        return self.sample.spread(z)
+        return self.sample.expanded(z)
 
     def log_priors(self, coefficients: Array) -> Array:
         """log π, as (parts, units)."""
@@ -107,7 +107,7 @@ class MixtureLikelihood(Model):
         indices = np.zeros((len(self.parts), groups.units))
         for row, key in enumerate(self.odds, 1):
             indices[row] = groups.first(table[key].index(coefficients[table.slices[key]]))
-        indices = self.sample.spread(indices)
+        indices = self.sample.expanded(indices)
         return indices - log_sum(indices)
 
     def priors(self, coefficients: Array) -> Array:
@@ -144,7 +144,8 @@ class MixtureLikelihood(Model):
         rows, sample = self.sample.take(units, weights)
         parts = [replace(e, frontier=e.frontier.subset(units, weights)) for e in self.parts]
         table = self.parameters.take(self.sample.among_scored(rows))
-        return replace(self, parts=parts, parameters=table, sample=sample)
+        members = {prefix: part.frontier for prefix, part in zip(self.members, parts, strict=False)}
+        return replace(self, members=members, parts=parts, parameters=table, sample=sample)
 
 
 class _Mixed(Evaluation):

@@ -84,17 +84,16 @@ class Mixture(MixtureLikelihood):
                 f"In a panel a firm keeps its class, but {cls.option}= changes within firms. Use "
                 "each firm's mean, as in ave(z, firm), or its first value."
             )
+        member.design.refuse_endogenous(ODDS, f"{cls.option}=")
         basis, transform = build.columns_of(matrix, whiten)
         return [
             LinearPredictor(
-                *(
-                    key,
-                    Role.LOG_ODDS,
-                    "",
-                    tuple(f"{key}.{name}" for name in matrix.names),
-                    basis,
-                    Link(),
-                ),
+                key=key,
+                role=Role.LOG_ODDS,
+                owner="",
+                names=tuple(f"{key}.{name}" for name in matrix.names),
+                basis=basis,
+                link=Link(),
                 offset=matrix.offset,
                 transform=transform,
                 has_intercept=matrix.has_intercept,
@@ -141,6 +140,9 @@ class Mixture(MixtureLikelihood):
 
     def hypotheses(self) -> dict[str, tuple[Feature, ...]]:
         return self.first.hypotheses()
+
+    def vanishing_errors(self) -> dict[str, tuple[Feature, ...]]:
+        return self.first.vanishing_errors()
 
     def restriction_to(self, small: Model) -> Restriction:
         """The log odds of a part that the small model lacks are not identified under it."""
@@ -211,7 +213,9 @@ class Mixture(MixtureLikelihood):
         parts = [replace(each, frontier=each.frontier.on_new_design(design)) for each in self.parts]
         members = {prefix: part.frontier for prefix, part in zip(self.members, parts, strict=False)}
         table = self._table(members, self.odds, whiten=False)
-        return replace(self, parts=parts, parameters=table, sample=parts[0].frontier.sample)
+        return replace(
+            self, members=members, parts=parts, parameters=table, sample=parts[0].frontier.sample
+        )
 
     # Results.
 

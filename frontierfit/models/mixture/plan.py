@@ -174,7 +174,7 @@ class MixturePlan(SearchPlan):
             each = members[prefix] = Maximum(
                 plan, found.x[span], found.llf, curvature, found.ending
             )
-            scored = part.frontier.subset(slice(None), model.sample.spread(own) + 1e-300)
+            scored = part.frontier.subset(slice(None), model.sample.expanded(own) + 1e-300)
             each.diagnosis = verdict = plan.diagnose(each, scored)
             sides |= {prefix + key: side for key, side in verdict.sides.items()}
             on_bound += [prefix + name for name in verdict.on_bound]

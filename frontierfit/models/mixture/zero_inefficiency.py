@@ -34,7 +34,7 @@ class ZeroInefficiency(Mixture):
         (frontier,) = members
         efficient = frontier.restrict("inefficiency")
         table = cls._table({"": frontier}, [KEY], whiten=True)
-        of_u = {"sigma_u", *(efficient.fixed.keys() - frontier.fixed.keys())}
+        of_u = {"sigma_u", *(name for name, _ in efficient.fixed.items() - frontier.fixed.items())}
         parts = [
             Part.of("inefficient", frontier, table, ""),
             Part.of(KEY, efficient, table, "", of_u),

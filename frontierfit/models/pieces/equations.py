@@ -17,6 +17,7 @@ from frontierfit.distributions.moments import joint_grid
 from frontierfit.errors import FrontierError
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.piece import Piece
+from frontierfit.models.likelihood import Lack
 from frontierfit.models.model import Description
 from frontierfit.numerics.probability import Probability
 from frontierfit.parameters import Array
@@ -28,7 +29,7 @@ _NO_DENSITY = "(a)", "This is not a true likelihood, and cannot be ranked agains
 class Equations(Piece):
     def check(self, model: Frontier) -> None:
         distribution = model.distribution
-        if not model.integral.absorbed:
+        if not model.has_fixed_effects:
             return
         if not has_control_function(distribution):
             raise FrontierError(
@@ -45,6 +46,10 @@ class Equations(Piece):
                     f"{key} is the same on all of a firm's rows. Use each firm's mean of its "
                     "determinants, as in ave(z, firm)."
                 )
+
+    def lacks(self, model: Frontier, what: Lack) -> str | None:
+        structure = model.distribution.structure
+        return None if structure.proper else structure.lacks(what)
 
     def integral(self, integral: Integral) -> Integral:
         if has_control_function(integral.distribution):

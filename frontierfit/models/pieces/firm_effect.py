@@ -61,7 +61,7 @@ class FirmEffects(Piece):
             return replace(design, frontier=design.frontier.without([INTERCEPT]))
         return design
 
-    def fitted(
+    def regression_entry(
         self, regression: Regression, design: Design, whiten: bool
     ) -> LinearPredictor | None:
         """Every equation has a fixed effect, but only the frontier a random one."""
@@ -146,7 +146,7 @@ class FirmEffects(Piece):
         firms = model.scored.groups
         sizes = np.maximum(firms.sizes, 3)
         stretch = np.cbrt(sizes**2 / (sizes - 1) / (sizes - 2))
-        return (residuals - firms.repeat(firms.mean(residuals))) * firms.repeat(stretch)
+        return firms.within(residuals) * firms.repeat(stretch)
 
     def effects(self, model: Frontier, params: Array, levels: Array) -> pd.DataFrame:
         """The mean of each firm's a given the data, and its quantiles."""
@@ -241,7 +241,7 @@ def check_lasting_u(model: Frontier, effect: FirmEffect) -> None:
 
 def _behaviour_of_u(model: Frontier) -> str:
     """A fixed effect with scaling= is Wang and Ho's model only if u lasts."""
-    is_like_wang_and_ho = model.choices.scaling and model.integral.absorbed
+    is_like_wang_and_ho = model.choices.scaling and model.has_fixed_effects
     if model.lasting is None:
         return "transient u" + " (Wang and Ho's is time_effect='lasting')" * is_like_wang_and_ho
     path = f" with {model.choices.time_effect} time effect" if model.choices.time_effect else ""

@@ -31,8 +31,21 @@ class FirstStage(Piece):
         for error, equation in zip(choices.distribution.errors[1:], design.equations, strict=True):
             matrix, label = equation.regressors, equation.name
             names = {name: f"{label}.{name}" for name in matrix.names}
-            regressions.append(Regression(error.residual, label, equation.response, matrix, names))
+            regressions.append(
+                Regression(error.residual, error.owner, equation.response, matrix, names)
+            )
         return regressions
+
+    def check(self, model: Frontier) -> None:
+        distribution = model.distribution
+        keys = [
+            key
+            for error in distribution.errors[1:]
+            for key in model.parameters.having(owner=error.owner)
+        ]
+        keys += [key for key, (_, other) in distribution.correlations.items() if other != 0]
+        for key in model.choices.determinants.keys() & keys:
+            model.design.refuse_endogenous(model.choices.determinants[key], key)
 
     def random_columns(self, model: Frontier, columns: dict[Node, Array]) -> dict[Node, Array]:
         equations = zip(model.design.recipe.parts.endogenous, model.design.equations, strict=True)
@@ -59,8 +72,8 @@ class FirstStage(Piece):
             :, order
         ]
         freedom = firms.count - len(places)
-        if model.integral.absorbed:
-            columns = model.within_firms(columns)
+        if model.has_fixed_effects:
+            columns = firms.within(columns)
             freedom -= firms.units
         elif matrix.has_intercept:
             columns = columns - sample.mean(columns.T)[:, None]

@@ -64,7 +64,7 @@ class PriceConditions(Piece):
             if not matrix.has_intercept:
                 raise FrontierError(f"The determinants of {mean} need an intercept.")
             regressions.append(
-                Regression(error.residual, str(error.label), ratio, matrix, names, (first, name))
+                Regression(error.residual, error.owner, ratio, matrix, names, (first, name))
             )
         return regressions
 

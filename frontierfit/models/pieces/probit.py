@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from frontierfit.distributions.error_term import SELECTION
+from frontierfit.errors import FrontierError
 from frontierfit.formula import Design
 from frontierfit.formula.specification import FRONTIER
 from frontierfit.models.frontier import build
@@ -19,7 +20,7 @@ from frontierfit.models.frontier.likelihood import FrontierLikelihood
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.piece import Guide, Piece, Term
 from frontierfit.models.frontier.plan import FrontierPlan
-from frontierfit.models.likelihood import Feature
+from frontierfit.models.likelihood import Feature, Lack
 from frontierfit.models.model import Description, Model
 from frontierfit.models.pieces.probit_likelihood import logs_and_slopes, on_all_rows
 from frontierfit.models.pieces.probit_search import ProbitGuide
@@ -44,7 +45,12 @@ class Probit(Piece):
         transform = build.columns_of(whole, whiten)[1]
         names = tuple(f"{SELECTION}.{name}" for name in matrix.names)
         entry = LinearPredictor(
-            *(SELECTION, Role.PROBIT, SELECTION, names, (matrix.values @ transform).T, Link()),
+            key=SELECTION,
+            role=Role.PROBIT,
+            owner=SELECTION,
+            names=names,
+            basis=(matrix.values @ transform).T,
+            link=Link(),
             offset=matrix.offset,
             transform=transform,
             has_intercept=matrix.has_intercept,
@@ -53,31 +59,49 @@ class Probit(Piece):
         )
         return [entry]
 
+    def check(self, model: Frontier) -> None:
+        noise = model.distribution.noise
+        if noise.dependent and noise.selection and model.lasting is not None:
+            # An unseen row's chance is then not Φ(-q), but depends on its firm's u.
+            raise FrontierError(
+                "With a copula between a lasting u and the noise, rows that are not selected also "
+                "tell of u, and this likelihood is not defined for that. Leave out copula=, or use "
+                "time_effect='transient', with firm_effect= or persistent= for what lasts."
+            )
+
+    def lacks(self, model: Frontier, what: Lack) -> str | None:
+        if what != "whole samples":
+            return None
+        units = "firms" if model.sample.is_panel else "rows"
+        return (
+            "Rows without a response may lack regressors too, so a whole sample cannot be drawn "
+            f"from the model. Resample with method={units!r}."
+        )
+
     def terms(self, model: FrontierLikelihood) -> dict[str, Term]:
         return {SELECTION: partial(_by_unit, *on_all_rows(model), model.sample.groups)}
 
     def without(self, model: Frontier, features: Sequence[Feature]) -> Frontier:
-        """Without "selection" the probit stays, but its error is independent of the noise."""
-        if not {"selection", "probit"} & set(features):
+        if not {"selection dependence", "probit"} & set(features):
             return model
-        noise = model.distribution.noise
-        distribution = replace(model.distribution, errors=(replace(noise, selection=None),))
+        noise, *others = model.distribution.errors
+        distribution = replace(model.distribution, errors=(replace(noise, selection=None), *others))
         model = model.rebuilt(distribution=distribution)
         if "probit" not in features:
             return model
-        others = tuple(piece for piece in model.pieces if piece is not self)
-        return model.rebuilt(replace(model.design, population=None), pieces=others)
+        rest = tuple(piece for piece in model.pieces if piece is not self)
+        return model.rebuilt(replace(model.design, population=None), pieces=rest)
 
     def restrictions(self, model: Frontier) -> Iterator[tuple[str, Model]]:
         if model.is_free(model.distribution.noise.selection_error.dependence):
-            yield "selection", model.restrict("selection")
+            yield "selection dependence", model.restrict("selection dependence")
 
     def hypotheses(self, model: Frontier) -> dict[str, tuple[Feature, ...]]:
         error = model.distribution.noise.selection_error
         names = (name for key in error.dependence for name in model.parameters[key].names)
         low, high = error.copula.tau_range
         is_testable = any(name not in model.fixed for name in names) and low < 0.02 and high > -0.02
-        return {"no selection": ("selection",)} if is_testable else {}
+        return {"no selection": ("selection dependence",)} if is_testable else {}
 
     def guide(self, plan: FrontierPlan) -> Guide:
         return ProbitGuide(plan)
