@@ -9,9 +9,17 @@ from scipy import special
 
 from frontierfit.distributions.composed_error import ComposedError
 from frontierfit.distributions.vine import Vine
+from frontierfit.errors import check_count, check_seed
 from frontierfit.parameters import Array
 
 _FRONTIER = {"Intercept": 1.0, "log_x1": 0.5, "log_x2": 0.3}
+
+
+def _generator(seed: int, **sizes: int) -> np.random.Generator:
+    for name, size in sizes.items():
+        check_count(size, name, 1, 1_000_000_000)
+    check_seed(seed)
+    return np.random.default_rng(seed)
 
 
 def _simulated(columns: dict[str, Array], what: str, params: dict[str, float]) -> pd.DataFrame:
@@ -33,7 +41,7 @@ def farms(rows: int = 500, seed: int = 0) -> pd.DataFrame:
     >>> farms().columns.tolist()
     ['log_y', 'log_x1', 'log_x2', 'true_u', 'age']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     u, v = generator.normal(0, [[0.4], [0.2]], (2, rows))
     columns = _cobb_douglas(generator, np.abs(u), v) | {"age": generator.integers(20, 70, rows)}
     return _simulated(
@@ -51,7 +59,7 @@ def wrong_skew(rows: int = 2000, seed: int = 0) -> pd.DataFrame:
     >>> wrong_skew().attrs["params"]["sigma_u"]
     0.18
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     params = {"sigma_u": 0.18, "sigma_v": 0.2, "theta": -0.5, "alpha_v": 8.0}
     errors = ComposedError("genlogistic", "exponential", "fgm", False, **params).rvs(
         rows, generator, parts=True
@@ -68,7 +76,7 @@ def panel(firms: int = 80, periods: int = 8, seed: int = 0) -> pd.DataFrame:
     >>> panel().shape
     (640, 7)
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, firms=firms, periods=periods)
     firm, period = np.divmod(np.arange(firms * periods), periods)
     distance = generator.standard_normal(firms)
     u = (0.3 * np.exp(0.4 * distance) * np.abs(generator.standard_normal(firms)))[firm] * np.exp(
@@ -93,7 +101,7 @@ def unlike_firms(firms: int = 100, periods: int = 8, seed: int = 0) -> pd.DataFr
     >>> unlike_firms().shape
     (800, 8)
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, firms=firms, periods=periods)
     firm, period = np.divmod(np.arange(firms * periods), periods)
     a, p = generator.normal(0, [[0.1], [0.3]], (2, firms))[:, firm]
     u, v = generator.normal(0, [[0.2], [0.1]], (2, len(firm)))
@@ -118,7 +126,7 @@ def dairies(firms: int = 120, periods: int = 10, seed: int = 0) -> pd.DataFrame:
     >>> dairies().columns.tolist()
     ['farm', 'year', 'milk', 'meat', 'labour', 'land', 'feed', 'true_u']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, firms=firms, periods=periods)
     firm, period = np.divmod(np.arange(firms * periods), periods)
     size = generator.normal(0, 0.5, firms)[firm] + 0.05 * (period - periods / 2)
     mixes = generator.normal(0, 0.25, (4, firms))[:, firm] + generator.normal(
@@ -150,7 +158,7 @@ def technologies(rows: int = 600, seed: int = 0) -> pd.DataFrame:
     >>> technologies().columns.tolist()
     ['log_y', 'log_x1', 'log_x2', 'true_u', 'rainfall', 'true_class']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     rainfall = generator.standard_normal(rows)
     second = generator.random(rows) < special.expit(-0.5 + rainfall)
     u = np.where(second, 0.2, 0.4) * np.abs(generator.standard_normal(rows))
@@ -180,7 +188,7 @@ def adopters(
     >>> adopters().columns.tolist()
     ['log_y', 'log_x1', 'log_x2', 'true_u', 'advice', 'distance', 'adopted']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     v, w = special.ndtri(Vine([copula]).rvs(rows, generator).T)
     u, advice, distance = generator.standard_normal((3, rows))
     columns = _cobb_douglas(generator, 0.35 * np.abs(u), 0.2 * v)
@@ -215,7 +223,7 @@ def plants(rows: int = 300, seed: int = 0) -> pd.DataFrame:
     >>> plants().columns.tolist()
     ['log_y', 'log_x1', 'log_x2', 'log_x3', 'log_p1', 'log_p2', 'log_p3', 'true_u']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     u, w2, w3, v = _system_errors(rows, generator, (0.6, 0.4)) * [[0.3], [0.3], [0.4], [0.12]]
     errors, slopes = np.array([0 * u, w2 + 0.1, w3 - 0.2]), np.array([0.3, 0.4, 0.2])
     prices, output = generator.normal(0, 0.3, (3, rows)), generator.normal(3, 1, rows)
@@ -255,7 +263,7 @@ def endogenous(
     >>> endogenous().columns.tolist()
     ['y', 'x1', 'x2', 'z1', 'z2', 'true_u']
     """
-    generator = np.random.default_rng(seed)
+    generator = _generator(seed, rows=rows)
     u, w1, w2, v = _system_errors(rows, generator, theta, correlation)
     z1, z2 = generator.chisquare(2, (2, rows))
     x1, x2 = z1 + w1, z2 + w2

@@ -1,5 +1,6 @@
 """A bad argument gets an error that names it."""
 
+import numpy as np
 import pytest
 from textbook import FORMULA, PANEL
 
@@ -59,3 +60,55 @@ def test_of_a_table(options, message, result):
 
 def test_none_omits_nothing(result):
     assert ff.table(result, "csv", omit=None) == ff.table(result, "csv")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seed": -1}, "seed must be"),
+        ({"seed": np.random.default_rng(0), "method": "bootstrap"}, "seed must be"),
+        ({"n_jobs": "all"}, "n_jobs must be"),
+        ({"replication": 9}, "Did you mean 'replications'"),
+    ],
+)
+def test_of_a_likelihood_ratio(options, message, result):
+    with pytest.raises(ff.FrontierError, match=message):
+        ff.lrtest(result, **options)
+
+
+@pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+def test_of_intervals_from_draws(result):
+    for draws in result.bootstrap(3), result.posterior(100):
+        with pytest.raises(ff.FrontierError, match="alpha must be a number"):
+            draws.conf_int(alpha="5%")
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (ff.datasets.farms, {"rows": -1}, "rows must be a whole number"),
+        (ff.datasets.plants, {"rows": 1e3}, "rows must be a whole number"),
+        (ff.datasets.panel, {"periods": 0}, "periods must be a whole number"),
+        (ff.datasets.dairies, {"seed": "a"}, "seed must be"),
+        (ff.read, {"path": FIRMS}, "path must be the name of a file, not a DataFrame"),
+    ],
+)
+def test_of_data(function, options, message):
+    with pytest.raises(ff.FrontierError, match=message):
+        function(**options)
+
+
+@pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seed": -1}, "^seed must be"),
+        ({"seed": np.random.default_rng(0)}, "^seed must be"),
+        ({"method": ["rows"]}, "^method must be"),
+        ({"method": "row"}, "Unknown method 'row'"),
+    ],
+)
+def test_of_a_metafrontiers_bootstrap(options, message):
+    meta = ff.metafrontier(FORMULA, ff.datasets.technologies(200), "true_class", "maximum")
+    with pytest.raises(ff.FrontierError, match=message):
+        meta.bootstrap(3, **options)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from frontierfit.data.columns import without_repeats
 from frontierfit.data.delimited import read_delimited
 from frontierfit.data.r_files import read_r
 from frontierfit.data.spelling import setting
-from frontierfit.errors import DataError, FrontierError
+from frontierfit.errors import DataError, FrontierError, check_kind
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat", ".gz")
 _SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -49,6 +50,7 @@ def read(
     text
         Columns to keep as the file spells them, so that 1.10 is not 1.1.
     """
+    check_kind(path, "path", str | PathLike, "the name of a file")
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES:

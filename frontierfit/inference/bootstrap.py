@@ -10,7 +10,13 @@ import pandas as pd
 
 from frontierfit.analysis import scores
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import ConvergenceError, DataError, FrontierError, choice
+from frontierfit.errors import (
+    ConvergenceError,
+    DataError,
+    FrontierError,
+    checks_its_arguments,
+    choice,
+)
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
 from frontierfit.inference import parallel
@@ -58,6 +64,7 @@ class Bootstrap:
         """The standard deviation of the draws."""
         return self.draws.std()
 
+    @checks_its_arguments
     def conf_int(self, level: float | None = None, *, alpha: float | None = None) -> pd.DataFrame:
         """Percentile intervals that cover `level`, by default 0.95, or 1 - `alpha`."""
         return self.draws.quantile(interval_levels(level, alpha)).T.set_axis(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from frontierfit.errors import FrontierError, choice
+from frontierfit.errors import FrontierError, checks_its_arguments, choice
 from frontierfit.estimation.covariance import whitened_scores
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.search import search
@@ -70,6 +70,7 @@ def _equalities(estimate: Estimate) -> int:
     return row_and_null_space(region.part(region.equal).normals(estimate.best.x))[0].shape[1]
 
 
+@checks_its_arguments
 @watched
 def lrtest(
     small: Fitted,

@@ -1,11 +1,12 @@
 """Long work, through joblib and under a progress bar."""
 
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
-from frontierfit.errors import check_count
+from frontierfit.errors import check_count, check_kind
 from frontierfit.progress import bar, watching
 
 T = TypeVar("T")
@@ -39,4 +40,9 @@ def _each(task: Callable[[Any], T], batch: list[Any]) -> list[T]:
 def seeds(seed: int | None, replications: int) -> list[np.random.SeedSequence]:
     """One stream for each replication, so that the answer does not depend on who runs it."""
     check_count(replications, "replications", 2, 1_000_000)
-    return np.random.SeedSequence(seed).spawn(replications)
+    return seed_sequence(seed).spawn(replications)
+
+
+def seed_sequence(seed: int | None) -> np.random.SeedSequence:
+    check_kind(seed, "seed", Integral | None, "a whole number, 0 or more, or None")
+    return np.random.SeedSequence(seed)

@@ -9,6 +9,7 @@ import pandas as pd
 from frontierfit.analysis import scores
 from frontierfit.analysis.ranking import ranking
 from frontierfit.distributions.posterior import interval_levels
+from frontierfit.errors import checks_its_arguments
 from frontierfit.estimation.estimate import Estimate
 from frontierfit.estimation.sampling import Draws
 from frontierfit.models.model import Query
@@ -49,6 +50,7 @@ class Posterior:
         """The sampler that served."""
         return self._sample.method
 
+    @checks_its_arguments
     def conf_int(self, level: float | None = None, *, alpha: float | None = None) -> pd.DataFrame:
         """Central intervals that hold `level` of the posterior: by default 0.95, or 1 - `alpha`."""
         table = self.draws.quantile(interval_levels(level, alpha)).T

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.distributions.posterior import interval_levels
-from frontierfit.errors import ConvergenceError, FrontierError
+from frontierfit.errors import ConvergenceError, FrontierError, checks_its_arguments
 from frontierfit.inference import parallel
 from frontierfit.meta.first_step import Group
 from frontierfit.meta.groups import naming
@@ -45,6 +45,7 @@ class MetafrontierBootstrap:
         """The standard deviation of the draws."""
         return self.draws.std()
 
+    @checks_its_arguments
     def conf_int(self, level: float = 0.95) -> pd.DataFrame:
         """Percentile intervals."""
         return self.draws.quantile(interval_levels(level)).T.set_axis(["lower", "upper"], axis=1)
@@ -68,7 +69,7 @@ def bootstrap(
     seed: int | None,
     **options: Any,
 ) -> MetafrontierBootstrap:
-    by_result, seeds = {}, np.random.SeedSequence(seed).generate_state(len(groups)).tolist()
+    by_result, seeds = {}, parallel.seed_sequence(seed).generate_state(len(groups)).tolist()
     for (name, group), own in zip(groups.items(), seeds, strict=True):
         if group.result not in by_result:  # latent classes share one fit
             with naming(name):

@@ -14,7 +14,7 @@ from frontierfit.call import Scope, detached
 from frontierfit.conflicts import check_given
 from frontierfit.data.source import caller_scope
 from frontierfit.declared import FitOptions
-from frontierfit.errors import FrontierWarning, checks_its_arguments, choice, refuse
+from frontierfit.errors import FrontierWarning, check_kind, checks_its_arguments, choice, refuse
 from frontierfit.inference.hypothesis import HypothesisTest
 from frontierfit.meta.bootstrap import MetafrontierBootstrap, bootstrap
 from frontierfit.meta.equality import one_technology
@@ -103,6 +103,7 @@ class Metafrontier:
         n_jobs: int | None = None,
     ) -> MetafrontierBootstrap:
         """Bootstrap each group as `Result.bootstrap` does, and repeat the second step each time."""
+        check_kind(method, "method", str | None, "text, such as 'rows'")
 
         def replicate(params: Params) -> tuple[pd.Series, Array]:
             outcome = self._step(params)
