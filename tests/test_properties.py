@@ -1,11 +1,20 @@
+import sys
+from functools import cache
+from pathlib import Path
+
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from textbook import FORMULA
 
 import frontierfit as ff
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "docs" / "examples"))
+from properties import checks, kinds
+from properties.case import Case
+from properties.samples import PUBLIC
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::frontierfit.FrontierWarning")]
 # Shrinking a failure would take thousands of fits.
@@ -21,6 +30,25 @@ families = st.fixed_dictionaries(
         "copula": st.sampled_from(["frank", "fgm", "gaussian", "independence"]),
     }
 )
+
+draw_case = cache(kinds.draw_case)  # a case keeps its fit
+
+
+@pytest.mark.parametrize("name", ["nesting", "new_data", "origin", "constraint", "recovery"])
+@pytest.mark.parametrize("public", [False, True], ids=["simulated", "public"])
+@pytest.mark.parametrize("kind", kinds.KINDS)
+def test_every_kind_of_model(kind, public, name):
+    if public and not PUBLIC.is_dir():
+        pytest.skip("the public data in ../shared are absent")
+    verdicts = set(checks.PROPERTIES[name](draw_case(kind, 2, public)))
+    # Only the simplest models nest no other.
+    assert verdicts == {checks.SOUND} or (name == "nesting" and not verdicts)
+
+
+def test_a_copula_and_a_shape_lose_nothing_on_salaries(shared_data):
+    options = {"copula": "frank", "noise": "genlogistic"}
+    case = Case(shared_data("ceos"), options, "lsalary ~ lsales + roe")
+    assert list(checks.nesting(case)) == [checks.SOUND] * 2
 
 
 @quick
@@ -58,10 +86,9 @@ def test_a_cost_fit_mirrors_a_production_fit(data, model):
 )
 def test_a_nesting_model_never_scores_lower(data, pair):
     small, large = (ff.fit(FORMULA, data, **options) for options in pair)
-    # The climb from the smaller model may end at a limit, which `maxima` then lists.
-    if small.maxima["kind"].iloc[0] != "limit":
-        assert large.maxima["llf"].max() >= small.llf - 1e-3
-        assert large.llf >= small.llf - 1e-3 or "limit" in " ".join(large.notes)
+    assume(not checks.is_limit(small))
+    assert large.llf >= small.llf - 1e-3
+    assert not checks.is_limit(large)
 
 
 @settings(quick, max_examples=60)

@@ -5,20 +5,16 @@ python docs/examples/sweep.py --cases 10 --public --kinds classes --properties n
 """
 
 import argparse
-import sys
 import warnings
 from itertools import product
-from pathlib import Path
 
 import pandas as pd
 from joblib import Parallel, delayed
+from properties.checks import EXEMPT, PROPERTIES, SOUND
+from properties.kinds import KINDS, draw_case
 from tqdm import tqdm
 
 import frontierfit as ff
-
-sys.path.append(str(Path(__file__).resolve().parent))
-from properties.checks import EXEMPT, PROPERTIES, SOUND
-from properties.kinds import KINDS, draw_case
 
 
 def verdicts(case, name):

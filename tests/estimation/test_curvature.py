@@ -29,3 +29,17 @@ def test_a_folded_copula_has_errors_like_those_of_least_squares(shared_data):
         cluster="firm",
     )
     assert result.std_errors["log(labor).center(log(k))"] == pytest.approx(0.053, rel=0.2)
+
+
+@pytest.mark.slow
+def test_laplace_noise_in_a_panel_has_the_errors_of_repeated_samples():
+    firm, t = np.divmod(np.arange(300), 5)
+    random, results = np.random.default_rng(0), []
+    for _ in range(60):
+        x, u = random.standard_normal(300), 0.3 * np.abs(random.standard_normal(60))
+        y = x + random.laplace(0, 0.15, 300) - u[firm]
+        data = {"y": y, "x": x, "firm": firm, "t": t}
+        results.append(ff.fit("y ~ x", data, noise="laplace", panel=("firm", "t")))
+    reported = pd.DataFrame([result.std_errors for result in results]).median()
+    # A standard deviation over 60 samples is itself good to 9%.
+    assert_allclose(reported, pd.DataFrame([result.params for result in results]).std(), rtol=0.27)

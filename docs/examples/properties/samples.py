@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import frontierfit as ff
-
 PUBLIC = Path(__file__).resolve().parents[4] / "shared" / "data"
 #: A larger file is cut to about this many rows, by drawing firms or else rows.
 MOST_ROWS = 350
