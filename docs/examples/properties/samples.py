@@ -33,7 +33,7 @@ FILES = {
     "mroz": "y = log(wage); x1 = educ; x2 = exper; z1 = kidslt6; z2 = nwifeinc; chosen = inlf",
 }
 COST_FILES = {"utility", "swissrailways", "usbanks", "electricity"}
-PANEL_FILES = [name for name, columns in FILES.items() if "t = " in columns]
+PANEL_FILES = [name for name, columns in FILES.items() if "; t = " in columns]
 COMPLETE_FILES = [name for name in FILES if name != "mroz"]
 
 
