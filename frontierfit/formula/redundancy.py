@@ -29,7 +29,7 @@ class Redundancy:
     places: list[int]
     among_dummies: np.ndarray  # X d = 0
     within_firms: np.ndarray  # X d = `constants`
-    constants: pd.DataFrame  # by the firm's label
+    constants: pd.DataFrame | None  # by the firm's label
 
     @classmethod
     def of(cls, matrix: Matrix, atoms: Atoms, firms: Panel | None) -> "Redundancy":
@@ -46,7 +46,7 @@ class Redundancy:
                 absorbed = _dependent(within.to_numpy(), rest, width)
         among_dummies = np.reshape(list(plain.values()), (len(plain), width)).T
         within_firms = np.reshape(list(absorbed.values()), (len(absorbed), width)).T
-        constants = pd.DataFrame()
+        constants = None
         if firms is not None and absorbed:
             constants = pd.DataFrame(matrix.values @ within_firms).groupby(firms.label).first()
         # A column without a factor is the user's own choice, so the rank check refuses it.
@@ -72,7 +72,7 @@ class Redundancy:
                 f"The fit cannot estimate {matrix.role} in {name_rows(index, ~estimable)}: its "
                 "sample had no such combination of levels. Leave these rows out."
             )
-        if firms is None or self.constants.empty:
+        if firms is None or self.constants is None:
             return
         # A new firm's effect takes up whatever its first row has.
         own = pd.DataFrame(matrix.values @ self.within_firms).groupby(firms).first()

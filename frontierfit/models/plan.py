@@ -88,7 +88,7 @@ class SearchPlan:
         space = self.space
         return region(self.constraints, space.table, Box(space.lower, space.upper), space.params)
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, ...]:
         """What tells this model from the others that one search explores."""
         return (type(self.model).__name__, *self.space.names)

@@ -103,7 +103,7 @@ class FrontierPlan(SearchPlan):
             found = guide.simplifications(found)
         return found
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, ...]:
         return (*super().key, self.model.describe().phrase)
 

@@ -55,7 +55,7 @@ class MixturePlan(SearchPlan):
         spaces = {prefix: each.space for prefix, each in self.members.items()}
         super().__init__(model, MixtureSpace(model, spaces))
 
-    @property
+    @cached_property
     def key(self) -> tuple[str, ...]:
         return (*super().key, self.model.describe().phrase)
 

@@ -49,7 +49,7 @@ class Probit(Piece):
             role=Role.PROBIT,
             owner=SELECTION,
             names=names,
-            basis=(matrix.values @ transform).T,
+            basis=transform.T @ matrix.values.T,
             link=Link(),
             offset=matrix.offset,
             transform=transform,

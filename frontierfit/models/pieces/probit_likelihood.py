@@ -35,7 +35,7 @@ def on_all_rows(model: FrontierLikelihood) -> tuple[LinearPredictor, Array]:
     places = np.empty(len(design.index), dtype=int)
     places[design.kept] = np.arange(len(design.kept))
     matrix = design.determinants[SELECTION].take(places[sample.positions])
-    basis = (matrix.values @ np.asarray(entry.transform)).T
+    basis = np.asarray(entry.transform).T @ matrix.values.T
     return replace(entry, basis=basis, offset=matrix.offset), np.where(sample.seen, 1.0, -1.0)
 
 
