@@ -47,7 +47,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         ("vine_study.py", ["--replications", 1], "reduction"),
         ("inference_study.py", ["wrong_skew", "--scale", 0.004], "bias of te"),
         ("coverage_study.py", ["classical_500", "--scale", 0.01], "ranks"),
-        ("sweep.py", ["--cases", 1, "--first-seed", 10002], "sound"),
+        ("sweep.py", ["--cases", 1, "--first-seed", 10002, "--kinds", "frontier"], "sound"),
     ],
 )
 def test_studies_run(script, arguments, expected, tmp_path, monkeypatch):

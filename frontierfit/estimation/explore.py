@@ -50,7 +50,12 @@ class Explorer(Climber):
         for x in {x.tobytes(): x for x in self.plan.starts(nested)}.values():
             found = self._with_climb(found, x)
         generator = np.random.default_rng(0)
-        for _ in range(self.plan.random_starts if found and self.at_random else 0):
+        planned = self.plan.random_starts if found and self.at_random else 0
+        # Maxima abound in small samples, and only a closed form's climbs are cheap enough to go on.
+        affordable = tolerances.FEW_ROWS // self.model.sample.groups.count * self.needs_no_polish
+        for done in range(planned * int(np.clip(affordable, 1, tolerances.MORE_STARTS))):
+            if done >= max(planned, _starts_to_exhaust(found)):
+                break
             found = self._with_climb(found, self.plan.random_start(found[0], generator))
         return found
 
@@ -61,6 +66,14 @@ class Explorer(Climber):
         if settled.llf > top.llf + 1:
             self._passed.append(top)
         return ranked([*found, settled], self.tie)
+
+
+def _starts_to_exhaust(maxima: list[Maximum]) -> int:
+    """After n random starts have reached w maxima, w (w + 1) / (n - w - 2) more are expected
+    (Boender and Rinnooy Kan 1987). With this n, that is a half.
+    """
+    count = sum(not maximum.degenerate for maximum in maxima)
+    return 2 * count * (count + 1) + count + 2
 
 
 def _leaders(maxima: list[Maximum]) -> list[Maximum]:

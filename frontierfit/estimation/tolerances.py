@@ -23,6 +23,9 @@ FLAT = 1e-3
 #: Maxima whose likelihoods agree to this are one. Rough ones need agree only to 20 ROUGH_GAIN.
 TIE = 1e-3
 
+#: While maxima abound, the random starts go on up to this many times their planned number, as far
+#: as so many copies of the sample have no more rows than that.
+MORE_STARTS, FEW_ROWS = 4, 1500
 #: A nested model's maxima are starts if they are this near to its best, and there are so many.
 NESTED_GAP, NESTED_COUNT = 3.0, 3
 #: The rough rule misjudges a maximum's likelihood by less than this.

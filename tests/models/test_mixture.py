@@ -269,3 +269,11 @@ def test_a_share_of_zero_is_an_ordinary_boundary():
 def test_what_cannot_be_fitted_is_named(options, message):
     with pytest.raises(ff.FrontierError, match=message):
         ff.fit(FORMULA, ff.datasets.panel(10, 15), **options)
+
+
+def test_covariates_that_single_out_a_row_as_fully_efficient_are_degenerate():
+    farms = ff.datasets.farms(200)
+    farms["odd"] = 1.0 * (farms.index == (farms["log_y"] - farms.eval("0.5 * log_x1")).idxmax())
+    start = {"fully_efficient.Intercept": -21, "fully_efficient.odd": 25}
+    result = ff.fit(FORMULA, farms, fully_efficient="~ odd", start=start)
+    assert result.maxima["kind"].tolist() == ["limit"] and "single out" in " ".join(result.notes)

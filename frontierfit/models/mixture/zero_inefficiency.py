@@ -13,7 +13,7 @@ from scipy import special
 from frontierfit.models.frontier import starts
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.likelihood import Feature
-from frontierfit.models.maximum import Diagnosis, Maximum
+from frontierfit.models.maximum import Degeneracy, Diagnosis, Maximum
 from frontierfit.models.mixture.likelihood import Part
 from frontierfit.models.mixture.model import Mixture
 from frontierfit.models.mixture.plan import MixturePlan, by_member
@@ -24,6 +24,8 @@ from frontierfit.parameters import Array
 
 KEY = "fully_efficient"
 _SHARES = (0.5, 0.15, 0.85)
+#: With the mean log odds on their bound, a row's share above this is the covariates' doing.
+_NO_SHARE = 0.01
 
 
 class ZeroInefficiency(Mixture):
@@ -97,7 +99,8 @@ class ZeroInefficiencyPlan(MixturePlan):
     def random_start(self, best: Maximum, generator: np.random.Generator) -> Array:
         own = starts.at_random(self.members[""], generator)
         x, slopes = self._with_share(own, generator.uniform(0.05, 0.95)), self.space.at_slopes(KEY)
-        return x + slopes * generator.normal(0, 1.5, len(x))
+        x[slopes] += generator.normal(0, 1.5, slopes.sum())
+        return x
 
     def probe(self, climber: Searcher, found: list[Maximum], thorough: bool) -> list[Maximum]:
         """The frontier alone is the boundary p = 0, which competes like any point."""
@@ -122,6 +125,10 @@ class ZeroInefficiencyPlan(MixturePlan):
             on_bound = tuple(name for name in verdict.on_bound if not name.startswith(KEY))
             unidentified = verdict.unidentified | odds
             return replace(verdict, sides=sides, on_bound=on_bound, unidentified=unidentified)
+        if KEY in verdict.sides and np.ptp(self.model.priors(found.coefficients)[1]) > _NO_SHARE:
+            what = f"the covariates of {KEY}= single out a few rows, and the log odds have no bound"
+            fault = Degeneracy(KEY, what, "Try fewer covariates.", unending=True)
+            return replace(verdict, degenerate=(*verdict.degenerate, fault))
         if KEY in verdict.sides:
             idle = self.space.at_slopes(KEY)
             return replace(verdict, unidentified=verdict.unidentified | idle)
