@@ -63,9 +63,13 @@ def _check_system(options: SystemOptions) -> None:
     has_prices, equations = options.prices is not None, options.equations
     refuse(
         options.cost and has_prices,
-        "cost=True conflicts with prices=, which describe a production frontier.",
+        "cost=True conflicts with prices=, whose conditions are not defined for a cost frontier.",
     )
-    refuse(has_prices and equations is not None, "Give either prices= or equations=, not both.")
+    refuse(
+        has_prices and equations is not None,
+        "Give either prices= or equations=, not both. Each says how the inputs are chosen, so "
+        "a model with both is not defined.",
+    )
     refuse(
         isinstance(equations, Sized) and not len(equations),
         "equations= is empty. Without any, use fit.",
@@ -107,9 +111,9 @@ def _check_classes(options: Options, in_grid: bool) -> None:
     )
     refuse(
         options.fully_efficient is not None and has_classes,
-        "Give either classes= or fully_efficient=, not both: each defines the classes. A class "
-        "whose sigma_u is held at 0, as in fixed={'class2.sigma_u': 0}, is fully efficient on a "
-        "frontier of its own.",
+        "Give either classes= or fully_efficient=, not both. Each says what the classes are, so a "
+        "model with both is not defined. A class whose sigma_u is held at 0, as in "
+        "fixed={'class2.sigma_u': 0}, is fully efficient on a frontier of its own.",
     )
 
 
