@@ -32,7 +32,6 @@ _LABELS = {
     "tau": "Kendall's tau",
     "tau.selection": "Kendall's tau of the selection",
     "share_v": "Variance share: noise",
-    "share_u": "Variance share: transient",
     "share_p": "Variance share: persistent",
     "share_a": "Variance share: firm effect",
 }
@@ -116,7 +115,9 @@ def _laid_out(estimate: Estimate, table: pd.DataFrame) -> pd.DataFrame:
     """A section as text. Groups, such as classes, stand side by side with one column each."""
     text = _formatted(table)
     groups, labels = zip(*map(estimate.model.parameters.split, text.index), strict=True)
-    labels = tuple(_LABELS.get(label, label) for label in labels)
+    of_u = "transient" if estimate.model.describe().panel == "transient" else "lasting u"
+    known = _LABELS | {"share_u": f"Variance share: {of_u}"}
+    labels = tuple(known.get(label, label) for label in labels)
     if not all(groups):
         return text.set_axis(labels if not any(groups) else text.index)
     by_group = (

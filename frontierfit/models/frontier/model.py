@@ -34,15 +34,6 @@ from frontierfit.parameters import Array
 
 #: With more parameters than this, a search takes many seconds.
 _SLOW = 300
-#: The features that are no piece's.
-_OWN_FEATURES = {
-    "inefficiency",
-    "dependence",
-    "correlated noise",
-    "determinants",
-    "time effect",
-    "integral",
-}
 
 
 class Frontier(FrontierLikelihood):
@@ -110,7 +101,7 @@ class Frontier(FrontierLikelihood):
         own: set[Feature] = {
             "inefficiency" if each == self.scales["sigma_u"] else each for each in features
         }
-        return model._without_own(own) if own & _OWN_FEATURES else model
+        return model._without_own(own)
 
     def _without_own(self, features: set[Feature]) -> Self:
         distribution, changes = self.distribution, dict[str, Any]()
