@@ -95,6 +95,9 @@ def climb(
                 ending = "top" if gain < max(100 * tolerance, 1e-3) else "stalled"
                 break
             here, fresh = objective(x, True), True
+            if not _finite(here):  # a unit is all but impossible, and its score's square overflows
+                ending = "stalled"
+                break
             matrix = here.curvature  # type: ignore[assignment]
             continue
         moved, there, fraction = found
@@ -176,4 +179,5 @@ def _update(curvature: Array, step: Array, fall: Array) -> Array:
     if seen < 0.2 * bend:
         share = 0.8 * bend / (bend - seen)
         fall, seen = share * fall + (1 - share) * expected, 0.2 * bend
-    return curvature + fall[:, None] * (fall / seen) - expected[:, None] * (expected / bend)
+    updated = curvature + fall[:, None] * (fall / seen) - expected[:, None] * (expected / bend)
+    return updated if math.isfinite(updated.sum()) else curvature

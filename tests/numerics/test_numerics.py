@@ -77,3 +77,16 @@ def test_many_roots_and_peaks_at_once():
     assert_allclose(solve_increasing(arctan, 0 * targets, -40, 40), targets, atol=1e-9)
     peaks = golden_peak(lambda x: -np.abs(x - targets), targets - 1, targets + 2)
     assert_allclose(peaks, targets, atol=1e-5)
+
+
+@np.errstate(all="ignore")  # as in a fit
+def test_a_climb_stalls_where_its_curvature_overflows():
+    def objective(x, curvature):
+        gradient = np.array([1.0, 1e199 if x[0] else 0.0])
+        bend = np.eye(2) + np.outer(gradient, gradient) if x[0] else 100 * np.eye(2)
+        return Derivatives(x[0] - 1e3 * (x[0] > 0.02), gradient, bend if curvature else None)
+
+    found = climb(
+        objective, np.zeros(2), Box(np.full(2, -5), np.full(2, 5)), 1e-9, 200, 100 * np.eye(2)
+    )
+    assert found.ending == "stalled" and np.isfinite(found.curvature).all()
