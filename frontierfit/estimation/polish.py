@@ -13,6 +13,8 @@ from frontierfit.parameters import Array
 
 #: The lengths of the steps up the gradient that put a doubtful maximum to the test.
 _TRIAL_STEPS = (0.1, 0.01, 0.001)
+#: That of a step in one coordinate alone.
+_LONE_STEP = 0.05
 
 
 def polished(climber: Climber, maxima: list[Maximum], thorough: bool) -> list[Maximum]:
@@ -96,12 +98,16 @@ def _higher_nearby(climber: Climber, found: Maximum) -> Array | None:
     if found.ending == "top" and _is_concave(found):
         return None
     here = climber.objective(found.x)
-    uphill = found.directions @ (here.gradient @ found.directions)
-    if not np.linalg.norm(uphill) > 0:
+    slopes = here.gradient @ found.directions
+    if not np.linalg.norm(slopes) > 0:
         return None
+    uphill = found.directions @ slopes / np.linalg.norm(slopes)
+    # Kinks can block the gradient's direction, and leave a single coordinate free to rise.
+    alone = _LONE_STEP * (found.directions * np.sign(slopes)).T
+    promising = alone[_LONE_STEP * np.abs(slopes) > tolerances.CREEP]
     region = climber.region(found.x, ~found.free)
-    for length in _TRIAL_STEPS:
-        x = region.nearest(found.x + length * uphill / np.linalg.norm(uphill))
+    for step in (*np.outer(_TRIAL_STEPS, uphill), *promising):
+        x = region.nearest(found.x + step)
         if x is not None and climber.objective(x).value > here.value + tolerances.CREEP:
             return x
     return None

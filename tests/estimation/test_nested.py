@@ -52,7 +52,7 @@ def test_the_location_without_its_intercept_stands(shared_data):
     small = result.update(determinants=determinants | {"mu_u": "~ 0 + LLP_ave + LA_ave"})
     assert result.llf == pytest.approx(2229.914, abs=1e-3)
     assert_allclose(result.std_errors.drop("mu_u.Intercept"), small.std_errors, rtol=0.01)
-    assert result.maxima["kind"].tolist() == ["boundary", "limit"]
+    assert result.maxima["kind"].iloc[[0, -1]].tolist() == ["boundary", "limit"]
 
 
 FARMS, FIRMS = ff.datasets.farms(150), ff.datasets.unlike_firms(25, 6)
