@@ -42,7 +42,8 @@ class Integrand:
     def _join(self) -> None:
         edges = self.distribution.correlations
         correlations = {edge: self.rows.values[name] for name, edge in edges.items()}
-        self.joint = self.distribution.structure(self.conditionals, correlations, self.t)
+        t = self.by_row(self.t)
+        self.joint = self.distribution.structure(self.conditionals, correlations, t)
         self.log, self.factor = self.rows.total(self.joint.log), self.joint.factor
         if self.factor is not None and self.rows.first_rows is not None:
             self.factor = np.multiply.reduceat(self.factor, self.rows.first_rows)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import textbook
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import integrate, optimize, stats
 from textbook import EQUATIONS, PRICES, SYSTEM
 
 import frontierfit as ff
@@ -188,6 +188,33 @@ def test_the_order_of_later_inputs_does_not_matter(structure, plants):
         for order in ("123", "132")
     )
     assert one.llf == pytest.approx(other.llf, abs=1e-4)
+
+
+def test_the_joint_normal_with_a_lasting_u_equals_plain_quadrature():
+    # Ten periods with little noise pin each u, so that every firm has nodes of its own.
+    data = ff.datasets.plants(60).assign(firm=np.arange(60) // 10, year=np.arange(60) % 10)
+    frontier = {"Intercept": 1.0, "log_x1": 0.4, "log_x2": 0.3}
+    noise = np.random.default_rng(0).normal(0, 0.03, 60)
+    e = noise - 0.1 * (1 + data["firm"])
+    data["log_y"] = e + data.eval("1 + 0.4 * log_x1 + 0.3 * log_x2")
+    errors = {"sigma_u": 0.4, "sigma_v": 0.03, "theta.log_x2": 0.6}
+    p = frontier | errors | {"mu.log_x2": 0.1, "sigma.log_x2": 0.5}
+    found = ff.fit_system(
+        "log_y ~ log_x1 + log_x2",
+        data,
+        prices=PRICES[:2],
+        structure="jointnormal",
+        panel=("firm", "year"),
+        fixed=p,
+    )
+    w = data.eval("log_x1 - log_x2 - log_p2 + log_p1") - np.log(p["log_x1"] / p["log_x2"]) - 0.1
+    t = np.linspace(0, 6, 6001)[:, None]
+    given_u = sum(stats.norm.pdf(w, sign * 0.6 * 0.5 * t, 0.5 * 0.8) for sign in (1, -1)) / 2
+    by_row = given_u * stats.norm.pdf(e.to_numpy() + 0.4 * t, 0, 0.03)
+    by_firm = stats.halfnorm.pdf(t) * by_row.reshape(-1, 6, 10).prod(axis=2)
+    jacobian = 60 * np.log(p["log_x1"] + p["log_x2"])
+    expected = np.log(integrate.trapezoid(by_firm, t, axis=0)).sum() + jacobian
+    assert found.llf == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.slow
