@@ -10,7 +10,7 @@ from scipy import special
 from frontierfit.errors import FrontierError
 from frontierfit.models.frontier.model import Frontier
 from frontierfit.models.frontier.piece import Piece
-from frontierfit.models.frontier.view import frontiers_of, has_frontier
+from frontierfit.models.frontier.view import frontiers_if_any
 from frontierfit.models.model import Component, Model
 from frontierfit.models.pieces.equations import Equations
 from frontierfit.models.pieces.firm_effect import FirmEffects
@@ -23,7 +23,7 @@ P = TypeVar("P", bound=Piece)
 
 
 def _having(model: Model, params: Array, kind: type[P], refusal: str) -> tuple[list[Component], P]:
-    components = frontiers_of(model, params) if has_frontier(model, params) else []
+    components = frontiers_if_any(model, params)
     piece = components[0].frontier.piece(kind) if components else None
     if piece is None:
         raise FrontierError(refusal)

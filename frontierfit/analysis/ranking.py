@@ -6,7 +6,7 @@ import pandas as pd
 from frontierfit.analysis.scores import default_draws, point_scores
 from frontierfit.distributions.posterior import interval_levels
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.models.frontier.view import frontiers_of, has_frontier
+from frontierfit.models.frontier.view import frontiers_if_any
 from frontierfit.parameters import Array
 from frontierfit.progress import tick
 
@@ -30,9 +30,8 @@ def ranking(
     """A firm's score is the mean of its rows', and so is its gap."""
     model, firms = estimate.model, estimate.model.scored.groups
     te, u = point_scores(model, estimate.params)
-    gap = np.nan * te
-    if has_frontier(model, estimate.params):
-        gap = frontiers_of(model, estimate.params)[0].frontier.gap(te, u)
+    components = frontiers_if_any(model, estimate.params)
+    gap = components[0].frontier.gap(te, u) if components else np.nan * te
     gap, te = firms.mean(gap), firms.mean(te)
     count = int(np.clip(_VALUES / firms.count, _LEAST, _MOST))
     each = min(-(-count // min(len(draws), _MOST_PARAMETERS)), max(_VALUES // firms.count, 1))

@@ -17,8 +17,9 @@ def frontiers_of(model: Model, params: Array) -> list[Component]:
     return components
 
 
-def has_frontier(model: Model, params: Array) -> bool:
+def frontiers_if_any(model: Model, params: Array) -> list[Component]:
+    """The same, but none for a model of another kind."""
     try:
-        return bool(frontiers_of(model, params))
+        return frontiers_of(model, params)
     except FrontierError:
-        return False
+        return []

@@ -108,8 +108,8 @@ class Probit(Piece):
 
     def derived(self, model: Frontier, params: Array) -> dict[str, float]:
         error = model.distribution.noise.selection_error
-        theta = (model.typical_values(params)[key] for key in error.dependence)
-        return {"tau.selection": error.copula.tau(*theta)}
+        values = model.typical_values(params)
+        return {"tau.selection": error.copula.tau(*(values[key] for key in error.dependence))}
 
     def describe(self, model: Frontier, description: Description) -> Description:
         copula = model.distribution.noise.selection_error.copula.name
