@@ -51,6 +51,8 @@ class Description:
     footnote: tuple[str, str] | None = None
     #: If that compares only with its own kind, of the same units: the error that says so.
     incomparable: str = ""
+    #: The redundant dummies, by the role of the matrix that leaves them out.
+    omitted: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from frontierfit.analysis.scores import mean_efficiency
 from frontierfit.estimation.estimate import Estimate
-from frontierfit.formula import Design
 from frontierfit.inference.likelihood_ratio import lrtest_without
 from frontierfit.reports.coefficients import (
     marked_coefficients,
@@ -79,11 +78,10 @@ def _facts(estimate: Estimate, figures: dict[str, float]) -> dict[str, str]:
 
 
 def _omissions(estimate: Estimate) -> list[str]:
-    design = getattr(estimate.model, "design", None)  # a model need not have a formula
     return [
         f"Omitted from {role}, as other dummies or fixed effects span them: "
         f"{', '.join(map(_printable, names))}."
-        for role, names in (design.omitted if isinstance(design, Design) else {}).items()
+        for role, names in estimate.model.describe().omitted.items()
     ]
 
 

@@ -365,8 +365,16 @@ class Frontier(FrontierLikelihood):
             facts["Subset"] = specification.subset
         title = f"Stochastic {'cost' if distribution.cost else 'production'} frontier"
         panel = (self.choices.time_effect or "time-invariant") if self.scored.is_panel else ""
-        formula = specification.formula
-        description = Description(title, formula, choices, phrase, facts, distribution.cost, panel)
+        description = Description(
+            title=title,
+            formula=specification.formula,
+            choices=choices,
+            phrase=phrase,
+            facts=facts,
+            cost=distribution.cost,
+            panel=panel,
+            omitted=self.design.omitted,
+        )
         for piece in self.pieces:
             description = piece.describe(self, description)
         return description
