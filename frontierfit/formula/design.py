@@ -29,7 +29,7 @@ from frontierfit.formula.specification import (
     equation_role,
 )
 from frontierfit.formula.syntax import Node
-from frontierfit.numerics.groups import aligned
+from frontierfit.numerics.groups import aligned, places_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,8 +193,7 @@ class Design:
         """`take`, by positions among the population's rows if there is one."""
         if self.population is None:
             return self.take(rows)
-        is_seen = self.population.response == 1
-        own = (np.cumsum(is_seen) - 1)[rows][is_seen[rows]]
+        own = places_among(self.population.response == 1, rows)
         return replace(self.take(own), population=self.population.take(rows))
 
     def without(self, rows: np.ndarray) -> "Design":

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from frontierfit.errors import DataError
-from frontierfit.numerics.groups import Groups, aligned
+from frontierfit.numerics.groups import Groups, aligned, places_among
 from frontierfit.parameters import Array, Numbers
 
 
@@ -80,7 +80,7 @@ class Sample:
 
     def among_scored(self, rows: Array | slice) -> Array | slice:
         """The places in `scored` of those of these rows that have a response."""
-        return rows if self.seen is None else (np.cumsum(self.seen) - 1)[rows][self.seen[rows]]
+        return rows if self.seen is None else places_among(self.seen, rows)
 
     @cached_property
     def row_weights(self) -> Array | None:

@@ -63,6 +63,11 @@ class Groups:
         return np.repeat(self.first_rows[units] - first, sizes) + np.arange(sizes.sum()), first
 
 
+def places_among(is_kept: Array, rows: Array | slice) -> Array:
+    """Those of `rows` that are kept, each by its place among all the kept rows."""
+    return (np.cumsum(is_kept) - 1)[rows][is_kept[rows]]
+
+
 def aligned(by_row: Array, positions: Array, count: int) -> Array:
     """`count` rows, with NaN where none is placed. A row placed just past the end is left out."""
     placed = np.full((count + 1, *np.shape(by_row)[1:]), np.nan)
